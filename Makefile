@@ -1,0 +1,54 @@
+# Builds build/weft and build/libweft.so. Tests and benchmarks add their rules from their folders.
+
+BUILD := build
+ARCH := x86_64
+VERSION := 0.1
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DWEFT_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+
+# Loading capstone as a shared library would double the time that weft takes to start.
+LIBRARIES := -ldw -lelf -l:libcapstone.a -lzstd -liberty -lm -pthread
+
+CORE_SOURCES := $(wildcard format/*.c user/*/*.c arch/$(ARCH)/*.c)
+COMMAND_SOURCES := $(wildcard cmd/*.c)
+INPROC_SOURCES := $(wildcard inproc/*.c arch/$(ARCH)/inproc/*.[cS])
+
+CORE_OBJECTS := $(CORE_SOURCES:%=$(BUILD)/obj/%.o)
+COMMAND_OBJECTS := $(COMMAND_SOURCES:%=$(BUILD)/obj/%.o)
+INPROC_OBJECTS := $(INPROC_SOURCES:%=$(BUILD)/pic/%.o)
+
+# The library runs between any two functions of the program, so it touches no vector register and
+# calls nothing, not even memcpy. It starts before every other object and is never unloaded.
+INPROC_CFLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffreestanding \
+	-mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -fno-sanitize=all
+INPROC_LDFLAGS := -shared -nostartfiles -Wl,-z,now,-z,initfirst,-z,nodelete,-z,defs
+
+.PHONY: all clean
+all: $(BUILD)/weft $(BUILD)/libweft.so
+
+$(BUILD)/weft: $(COMMAND_OBJECTS) $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/core.a: $(CORE_OBJECTS)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/libweft.so: $(INPROC_OBJECTS)
+	$(CC) $(INPROC_LDFLAGS) -o $@ $^
+
+$(BUILD)/obj/%.o: %
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/pic/%.o: %
+	@mkdir -p $(@D)
+	$(COMPILE) $(INPROC_CFLAGS) -c -o $@ $<
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(wildcard tests/rules.mk bench/rules.mk)
+-include $(CORE_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(INPROC_OBJECTS:.o=.d)

@@ -1,0 +1,45 @@
+/* The cleanly nested events of one task: what pairing makes, filters pass on and a trace holds. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * A task's events push and pop one stack of frames, in time order, and never pop an empty one.
+ * A coroutine's frames lie on top of its thread's while it runs: they are popped by EVENT_SUSPEND
+ * and pushed again, in any task of the process, by EVENT_RESUME. Only EVENT_ENTRY is a call.
+ */
+enum event_kind {
+	/* These push a frame; the value is its function. */
+	EVENT_ENTRY,
+	EVENT_RESUME, /* a suspended call runs again */
+	EVENT_INHERIT, /* a call that was open in the parent at a fork */
+
+	/* These pop a frame; the value is 0. */
+	EVENT_EXIT,
+	EVENT_UNWIND, /* it never returned: an exception, a longjmp, a cancellation or an exec */
+	EVENT_CLOSE, /* it returned unseen, at this time or earlier */
+	EVENT_SUSPEND,
+
+	/* These leave the stack alone. */
+	EVENT_STACK, /* the task runs on the stack with this id from now on; 0 is its own */
+	EVENT_LOST, /* this many raw events were dropped here */
+
+	EVENT_KINDS
+};
+
+struct event {
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	uint32_t kind;
+	uint32_t value;
+};
+
+static inline bool event_pushes(uint32_t kind)
+{
+	return kind <= EVENT_INHERIT;
+}
+
+static inline bool event_pops(uint32_t kind)
+{
+	return kind >= EVENT_EXIT && kind <= EVENT_SUSPEND;
+}

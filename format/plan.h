@@ -1,0 +1,70 @@
+/*
+ * A plan: what the recorder tells a target to write into one module. It holds no address, so one
+ * plan serves every process that loads the module, wherever it lies.
+ *
+ * The target maps the code within reach of the module, fills the hook table at its start, fixes
+ * the distances between the two, and writes the patches.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* The code begins with one 8-byte address for each of these. arch/ says how they are called. */
+enum plan_hook {
+	/* At a function's entry, with its site id. */
+	HOOK_ENTRY, /* record it and put a return stub in its slot */
+	HOOK_ENTRY_BARE, /* record it and leave the true return address in its slot */
+
+	/* For code that looks at return addresses, traced or not. */
+	HOOK_UNWRAP, /* at its entry: put the true return address back */
+	HOOK_UNWRAP_CALLERS, /* at its entry: the same for this many callers, by frame pointers */
+	HOOK_EXIT, /* where it leaves, with the stack pointer as at its entry */
+
+	HOOK_INTERCEPT, /* at the entry of a function below, with its number */
+	PLAN_HOOKS
+};
+
+/* Functions that the target must know about, whether or not they are traced. */
+enum plan_intercept {
+	INTERCEPT_LOADER, /* the dynamic loader's breakpoint for debuggers */
+	INTERCEPT_EXECVE,
+	INTERCEPT_EXECVEAT,
+	INTERCEPT_FEXECVE,
+	INTERCEPT_FORK,
+	INTERCEPT_VFORK, /* and posix_spawn */
+	INTERCEPT_CLONE,
+	INTERCEPT_SYSCALL,
+	INTERCEPT_PRCTL,
+	INTERCEPT_LONGJMP,
+	INTERCEPT_CATCH,
+	INTERCEPT_MAKECONTEXT,
+	INTERCEPT_SIGALTSTACK,
+	INTERCEPT_BACKTRACE, /* _Unwind_Backtrace */
+	PLAN_INTERCEPTS
+};
+
+#define PLAN_PATCH_BYTES 12
+#define PLAN_NO_LINK 0xff
+
+/* Distances are worked out as if the code lay at address 0 of the module's ELF file. */
+struct plan_patch {
+	uint32_t address; /* in the module's ELF file */
+	uint8_t size;
+	uint8_t link; /* where bytes[] holds a 32-bit distance into the code, or PLAN_NO_LINK */
+	uint8_t reserved[2];
+	uint8_t expected[PLAN_PATCH_BYTES]; /* if any patch finds other bytes, none is written */
+	uint8_t bytes[PLAN_PATCH_BYTES];
+};
+
+/*
+ * Followed by the patches, sorted by address and disjoint; by a uint32_t for each place in the
+ * code that holds a 32-bit distance into the module; and by the code.
+ */
+struct plan_header {
+	uint32_t patch_count;
+	uint32_t link_count;
+	uint32_t code_bytes;
+	uint32_t reserved;
+	uint64_t module_start; /* the span of its segments, in ELF addresses */
+	uint64_t module_end;
+};

@@ -1,0 +1,49 @@
+/* What a trace says beside its events. The writer takes these and the reader gives them back. */
+#pragma once
+
+#include <stdint.h>
+
+/* Modules, functions and tasks are each numbered from 0, in the order in which they were added. */
+
+struct trace_module {
+	const char *path;
+	const char *build_id; /* in hex; "" if it has none */
+};
+
+enum trace_function_flags {
+	FUNCTION_LIBRARY_CALL = 1 << 0, /* a call into the module, seen from its caller */
+	FUNCTION_UNNAMED = 1 << 1, /* the name is module+0xoffset; symbols may be supplied later */
+};
+
+struct trace_function {
+	const char *name; /* as in the symbol table: not demangled, and any bytes but NUL */
+	uint64_t address; /* in the module's ELF file */
+	uint32_t size;
+	uint32_t module;
+	uint32_t flags;
+};
+
+enum trace_task_state {
+	TASK_RUNNING, /* when the recording ended */
+	TASK_ENDED, /* by exit or otherwise; status is 0 unless it is known */
+	TASK_KILLED, /* status is the signal */
+};
+
+/* A thread. It stays the same task through an exec, and a reused tid is another task. */
+struct trace_task {
+	const char *name;
+	uint64_t start_ns;
+	uint64_t end_ns; /* frames that are still open last until then; 0 while it is unknown */
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t parent_pid;
+	uint32_t state;
+	uint32_t status;
+};
+
+/* A function that was asked for and could not be traced. */
+struct trace_skip {
+	const char *name;
+	const char *reason;
+	uint32_t module;
+};

@@ -1,0 +1,62 @@
+/*
+ * Writes a trace. Any thread may call these at any time, but a stream serves one at a time.
+ *
+ * The first failure sticks: nothing more is written, and what came before still opens.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "format/event.h"
+#include "format/trace.h"
+
+struct trace_writer;
+struct trace_stream;
+
+struct trace_writer_options {
+	uint32_t time_unit_ns; /* times are kept as whole multiples of this */
+	uint64_t max_bytes; /* 0 for no limit */
+};
+
+/* Starts a trace on @fd, which stays the caller's. Returns NULL with errno set on failure. */
+struct trace_writer *trace_writer_create(int fd, const struct trace_writer_options *options);
+
+/*
+ * Returns 0, -EFBIG once max_bytes would be passed, -ENOSPC once the disk is nearly full, or the
+ * error of a failed write. The first two keep room for trace_writer_finish().
+ */
+int trace_writer_error(const struct trace_writer *writer);
+
+/* These three return the new number. It reaches the file before any chunk that uses it. */
+uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace_module *module);
+uint32_t trace_writer_add_function(struct trace_writer *writer,
+				   const struct trace_function *function);
+uint32_t trace_writer_add_task(struct trace_writer *writer, const struct trace_task *task);
+
+void trace_writer_update_task(struct trace_writer *writer, uint32_t number,
+			      const struct trace_task *task);
+void trace_writer_add_skip(struct trace_writer *writer, const struct trace_skip *skip);
+
+/* A line of `weft info`. Lines keep the order of first mention; a later value replaces. */
+void trace_writer_set_info(struct trace_writer *writer, const char *key, const char *value);
+
+/* Something that the trace lacks, as a sentence that every reading command shows. */
+void trace_writer_add_gap(struct trace_writer *writer, const char *text);
+
+/* Writes out what the functions above have gathered. */
+void trace_writer_flush(struct trace_writer *writer);
+
+/* Writes the index and frees the writer, whose streams must be closed. Returns its error. */
+int trace_writer_finish(struct trace_writer *writer);
+
+/* The events of one task. Memory grows with what it holds, within a budget that all share. */
+struct trace_stream *trace_stream_open(struct trace_writer *writer, uint32_t task);
+
+/* Compresses and writes, on the calling thread, each chunk that fills up. */
+void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count);
+
+/* Writes what it holds as a short chunk. */
+void trace_stream_flush(struct trace_stream *stream);
+
+/* Flushes and frees. */
+void trace_stream_close(struct trace_stream *stream);

@@ -1,0 +1,52 @@
+/* Allocation that cannot fail. */
+#include "user/base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "user/base/message.h"
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		die("out of memory");
+	return memory;
+}
+
+void *must_calloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size));
+}
+
+void *must_realloc(void *old, size_t count, size_t size)
+{
+	return checked(reallocarray(old, count ? count : 1, size));
+}
+
+char *must_strdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *must_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return checked(text);
+}
+
+void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+	size_t old = *capacity;
+
+	*capacity = wanted > 2 * old ? wanted : 2 * old;
+	items = must_realloc(items, *capacity, item_size);
+	memset((char *)items + old * item_size, 0, (*capacity - old) * item_size);
+	return items;
+}

@@ -1,0 +1,71 @@
+/* Lines on standard error. */
+#include "user/base/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "user/base/memory.h"
+
+#define ESCAPE_BYTES 4
+
+/* The length of the control character at @text: C0, DEL, or C1 in UTF-8. Otherwise 0. */
+static size_t control_length(const unsigned char *text)
+{
+	if (text[0] < 0x20 || text[0] == 0x7f)
+		return 1;
+	return text[0] == 0xc2 && text[1] >= 0x80 && text[1] < 0xa0 ? 2 : 0;
+}
+
+static void escape(char *out, const char *text)
+{
+	const unsigned char *at = (const unsigned char *)text;
+
+	while (*at) {
+		size_t length = control_length(at);
+
+		if (!length)
+			*out++ = (char)*at++;
+		while (length--)
+			out += sprintf(out, "\\x%02x", *at++);
+	}
+	*out = '\0';
+}
+
+char *printable(const char *text)
+{
+	char *copy = must_calloc(strlen(text) * ESCAPE_BYTES + 1, 1);
+
+	escape(copy, text);
+	return must_realloc(copy, strlen(copy) + 1, 1);
+}
+
+/* Allocates nothing, since it also reports that memory ran out. */
+static void say_list(const char *format, va_list arguments)
+{
+	char text[4096];
+	char safe[sizeof(text) * ESCAPE_BYTES];
+
+	vsnprintf(text, sizeof(text), format, arguments);
+	escape(safe, text);
+	fprintf(stderr, "weft: %s\n", safe);
+}
+
+void say(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say_list(format, arguments);
+	va_end(arguments);
+}
+
+void die(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say_list(format, arguments);
+	va_end(arguments);
+	exit(1);
+}

@@ -1,0 +1,14 @@
+/* Lines on standard error. Each names the thing, the cause and, where there is one, the next step.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Prints "weft: ", the text with its control characters made visible, and a newline. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, then exits with status 1. */
+void die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+
+/* Returns a copy of @text that is safe on a terminal: a control byte becomes \xNN. */
+char *printable(const char *text);

@@ -1,0 +1,26 @@
+/* Runs a program and records it. */
+#pragma once
+
+#include "user/filter/filter.h"
+#include "user/plan/planner.h"
+
+struct record_options {
+	char *const *program; /* with its arguments; ends with NULL */
+	char *const *command_line; /* weft's own, for `weft info` */
+	const char *symbol_folder; /* --with-syms */
+	const struct filter_options *filter;
+	struct plan_options plan;
+	uint64_t max_bytes; /* 0 for no limit */
+	bool verbose;
+};
+
+struct record_result {
+	int exit_status; /* the program's, 128 + its signal, or weft's own if it never ran */
+	bool recorded; /* there is a trace to read */
+};
+
+/* Records into the file at @path. A trace that is there is kept as PATH.old. */
+struct record_result record_to_path(const struct record_options *options, const char *path);
+
+/* Records into the open, empty file @fd. */
+struct record_result record_to_file(const struct record_options *options, int fd);

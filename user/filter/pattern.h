@@ -1,0 +1,28 @@
+/* A function pattern as typed after -F, -N, -P or -U: NAME[@MODULE]. */
+#pragma once
+
+#include <stdbool.h>
+
+enum pattern_syntax {
+	PATTERN_REGEX,
+	PATTERN_GLOB,
+};
+
+struct pattern;
+
+/* @option, such as "-F", is for messages. Says what is wrong and returns NULL on bad input. */
+struct pattern *pattern_create(const char *option, const char *text, enum pattern_syntax syntax);
+void pattern_destroy(struct pattern *pattern);
+
+/* Whether it has an @MODULE part, and whether that, if any, fits the file at @path. */
+bool pattern_has_module(const struct pattern *pattern);
+bool pattern_matches_module(const struct pattern *pattern, const char *path);
+
+/* Whether it fits every name, so that none needs demangling. */
+bool pattern_matches_all(const struct pattern *pattern);
+
+/* @symbol is as in the symbol table. The pattern remembers a match, and the nearest misses. */
+bool pattern_matches(struct pattern *pattern, const char *symbol);
+
+/* If it never matched, says so, and names the nearest symbols that it was shown. */
+void pattern_report_unmatched(const struct pattern *pattern);

@@ -1,0 +1,67 @@
+/*
+ * Decides what to trace in each module and turns that into plans. One thread at a time.
+ *
+ * A site id names a function, or a library call, in raw events. Ids count up from 1 without holes
+ * and mean the same in every process of a recording.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "format/trace.h"
+#include "user/filter/pattern.h"
+#include "user/symbols/module.h"
+
+#define SITE_ID_LIMIT (1u << 24)
+
+struct patch_rule {
+	struct pattern *pattern;
+	bool unpatch; /* -U rather than -P */
+};
+
+struct plan_options {
+	const struct patch_rule *rules; /* the last that matches decides */
+	size_t rule_count;
+	uint32_t min_size; /* -Z */
+	bool no_libcall;
+	bool nest_libcall; /* -l */
+	bool force; /* patch nothing unasked */
+	bool entries_only; /* -e */
+};
+
+/* The bytes that format/plan.h lays out. The planner owns them, for as long as it lives. */
+struct plan {
+	const void *bytes;
+	size_t size; /* 0 when there is nothing to do */
+};
+
+struct site {
+	const struct module *module;
+	struct trace_function function; /* all but its module number */
+	bool bare; /* it has no return stub */
+	bool exit_unseen; /* and some way out of it has no hook */
+};
+
+/* Called once in a recording for each function that was asked for and cannot be traced. */
+typedef void planner_skip_fn(void *context, const struct module *module, const char *name,
+			     const char *reason);
+
+struct planner;
+
+struct planner *planner_create(const struct plan_options *options, planner_skip_fn *on_skip,
+			       void *context);
+void planner_destroy(struct planner *planner);
+
+/*
+ * Plans @loaded[@index], none of whose code is running. @loaded is all that the process has, in
+ * the loader's order, the executable first, without libweft.so and the vDSO.
+ */
+struct plan planner_plan(struct planner *planner, struct module *const *loaded, size_t count,
+			 size_t index);
+
+/* Returns false for an id that was never given out. */
+bool planner_site(struct planner *planner, uint32_t id, struct site *site);
+
+/* The id for a function's ELF address as -finstrument-functions reports it; 0 if -U or -Z hit. */
+uint32_t planner_site_at(struct planner *planner, struct module *module, uint64_t address);
