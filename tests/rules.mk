@@ -1,0 +1,57 @@
+# `make test`, `make lint` and `make format`. docs/testing.md says how to run parts of them.
+
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_PROGRAMS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter %_test.c,$(UNIT_SOURCES)))
+UNIT_HELPERS := $(patsubst %,$(BUILD)/obj/%.o,$(filter-out %_test.c,$(UNIT_SOURCES)))
+
+# An archive, so that a test links only the helpers that it uses.
+$(BUILD)/unit/helpers.a: $(UNIT_HELPERS)
+	@mkdir -p $(@D)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(BUILD)/unit/helpers.a \
+		$(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+.PHONY: units test
+units: $(UNIT_PROGRAMS)
+
+test:
+	$(MAKE) $(ON_ALL_CORES) all units
+	BUILD=$(BUILD) tests/run $(TESTS)
+
+# For a make that this one starts, unless the user has chosen a number of jobs.
+ON_ALL_CORES = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+find_files = $(patsubst ./%,%,$(shell find . \( -name .git -o -name 'build*' -type d \) -prune \
+	-o -type f \( $(1) \) -print | sort))
+C_FILES = $(call find_files,-name '*.[ch]' -o -name '*.cpp')
+SHELL_FILES = $(call find_files,-name '*.sh' -o -perm -u+x)
+
+.PHONY: format lint lint-format lint-shell lint-tidy
+format:
+	clang-format -i $(C_FILES)
+
+lint:
+	$(MAKE) $(ON_ALL_CORES) --keep-going --output-sync lint-format lint-shell lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@$(if $(SHELL_FILES),shellcheck --external-sources $(SHELL_FILES))
+
+lint-tidy:
+	@$(MAKE) --no-print-directory $(addprefix tidy/,$(filter-out %.h,$(C_FILES)))
+
+# `make tidy/format/writer.c` checks one file. The programs that get traced are not weft's own
+# code, and each turns on the extensions that it needs.
+TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
+tidy/tests/scenarios/%.c tidy/tests/programs/%.c tidy/bench/%.c tidy/examples/%.c: \
+	TIDY_FLAGS = -Wall -Wextra -Wno-unknown-attributes -Itests -isystem /usr/share/duktape
+tidy/%.cpp: TIDY_FLAGS = -std=c++20 -Wall -Wextra -Wno-unknown-attributes -Itests
+tidy/%: %
+	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS)
+
+-include $(UNIT_SOURCES:%=$(BUILD)/obj/%.d)
