@@ -1,0 +1,252 @@
+/* Matches function patterns, and remembers the nearest misses of those that match nothing. */
+#include "user/filter/pattern.h"
+
+#include <fnmatch.h>
+#include <regex.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "user/base/memory.h"
+#include "user/base/message.h"
+#include "user/symbols/demangle.h"
+
+#define NEAREST_COUNT 3
+#define TYPO_LIMIT 2
+#define TYPO_LENGTH_LIMIT 128
+#define TOO_FAR SIZE_MAX
+
+enum pattern_kind {
+	MATCH_EXACT,
+	MATCH_ALL,
+	MATCH_REGEX,
+	MATCH_GLOB
+};
+
+struct miss {
+	char *name;
+	size_t distance;
+};
+
+struct pattern {
+	const char *option;
+	char *text; /* as typed */
+	char *name;
+	const char *module;
+	enum pattern_kind kind;
+	regex_t regex;
+	bool matched;
+	struct miss nearest[NEAREST_COUNT];
+};
+
+/* Whether @name ends in a C++ operator, whose punctuation is then no wildcard. */
+static bool names_operator(const char *name)
+{
+	const char *word = strstr(name, "operator");
+	const char *sign;
+
+	if (!word || strcspn(name, ".?*+^|[") < (size_t)(word - name))
+		return false;
+	sign = word + strlen("operator");
+	return !sign[strspn(sign, "+-*/%^&|~!=<>,()[]")] || !strcmp(sign, "(cast)") ||
+	       !strcmp(sign, " new[]") || !strcmp(sign, " delete[]");
+}
+
+static enum pattern_kind classify(const char *name, enum pattern_syntax syntax)
+{
+	if (names_operator(name))
+		return MATCH_EXACT;
+	if (syntax == PATTERN_GLOB) {
+		if (!strcmp(name, "*"))
+			return MATCH_ALL;
+		return strpbrk(name, "*?[") ? MATCH_GLOB : MATCH_EXACT;
+	}
+	if (!strcmp(name, ".") || !strcmp(name, ".*"))
+		return MATCH_ALL;
+	return strpbrk(name, ".?*+^$|()[]{}\\") ? MATCH_REGEX : MATCH_EXACT;
+}
+
+static bool compile(struct pattern *pattern, enum pattern_syntax syntax)
+{
+	enum pattern_kind kind = classify(pattern->name, syntax);
+	char reason[128];
+	int error;
+
+	if (!*pattern->name || (pattern->module && !*pattern->module)) {
+		say("%s '%s': expected NAME or NAME@MODULE", pattern->option, pattern->text);
+		return false;
+	}
+	error = kind == MATCH_REGEX ?
+			regcomp(&pattern->regex, pattern->name, REG_EXTENDED | REG_NOSUB) :
+			0;
+	if (error) {
+		regerror(error, &pattern->regex, reason, sizeof(reason));
+		say("%s '%s' is not a regular expression: %s%s", pattern->option, pattern->text,
+		    reason, pattern->name[0] == '*' ? "; for wildcards, add --match=glob" : "");
+		return false;
+	}
+	pattern->kind = kind;
+	return true;
+}
+
+struct pattern *pattern_create(const char *option, const char *text, enum pattern_syntax syntax)
+{
+	struct pattern *pattern = must_calloc(1, sizeof(*pattern));
+	char *at;
+
+	pattern->option = option;
+	pattern->text = must_strdup(text);
+	pattern->name = must_strdup(text);
+	at = strrchr(pattern->name, '@');
+	if (at) {
+		*at = '\0';
+		pattern->module = at + 1;
+	}
+	if (compile(pattern, syntax))
+		return pattern;
+	pattern_destroy(pattern);
+	return NULL;
+}
+
+void pattern_destroy(struct pattern *pattern)
+{
+	if (!pattern)
+		return;
+	if (pattern->kind == MATCH_REGEX)
+		regfree(&pattern->regex);
+	for (size_t i = 0; i < NEAREST_COUNT; i++)
+		free(pattern->nearest[i].name);
+	free(pattern->name);
+	free(pattern->text);
+	free(pattern);
+}
+
+bool pattern_has_module(const struct pattern *pattern)
+{
+	return pattern->module != NULL;
+}
+
+bool pattern_matches_module(const struct pattern *pattern, const char *path)
+{
+	return !pattern->module ||
+	       !strncmp(basename(path), pattern->module, strlen(pattern->module));
+}
+
+bool pattern_matches_all(const struct pattern *pattern)
+{
+	return pattern->kind == MATCH_ALL;
+}
+
+/* Levenshtein's distance. @typed is shorter than TYPO_LENGTH_LIMIT. */
+static size_t edit_distance(const char *typed, size_t length, const char *name)
+{
+	size_t row[TYPO_LENGTH_LIMIT];
+
+	for (size_t i = 0; i <= length; i++)
+		row[i] = i;
+	for (; *name; name++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t i = 1; i <= length; i++) {
+			size_t replaced = diagonal + (typed[i - 1] != *name);
+
+			diagonal = row[i];
+			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+/* Typing errors come first, then names that contain what was typed, the shortest first. */
+static size_t distance_to(const char *typed, const char *name)
+{
+	size_t typed_length = strlen(typed), length = strlen(name);
+
+	if (typed_length < TYPO_LENGTH_LIMIT && length <= typed_length + TYPO_LIMIT &&
+	    typed_length <= length + TYPO_LIMIT) {
+		size_t distance = edit_distance(typed, typed_length, name);
+
+		if (distance <= TYPO_LIMIT && distance < typed_length)
+			return distance;
+	}
+	return strcasestr(name, typed) ? TYPO_LIMIT + length : TOO_FAR;
+}
+
+static void remember_miss(struct pattern *pattern, const char *name)
+{
+	struct miss *nearest = pattern->nearest;
+	size_t distance = distance_to(pattern->name, name);
+
+	for (size_t i = 0; distance != TOO_FAR && i < NEAREST_COUNT; i++) {
+		if (nearest[i].name && !strcmp(nearest[i].name, name))
+			return;
+		if (nearest[i].name && nearest[i].distance <= distance)
+			continue;
+		free(nearest[NEAREST_COUNT - 1].name);
+		memmove(&nearest[i + 1], &nearest[i], (NEAREST_COUNT - 1 - i) * sizeof(*nearest));
+		nearest[i] = (struct miss){ must_strdup(name), distance };
+		return;
+	}
+}
+
+static bool fits(const struct pattern *pattern, const char *name)
+{
+	if (!strcmp(pattern->name, name))
+		return true;
+	if (pattern->kind == MATCH_REGEX)
+		return !regexec(&pattern->regex, name, 0, NULL, 0);
+	return pattern->kind == MATCH_GLOB && !fnmatch(pattern->name, name, 0);
+}
+
+/* A mangled symbol holds its parameters' types, which only a pattern that asks for it may see. */
+static bool fits_other_spelling(const struct pattern *pattern, const char *symbol)
+{
+	const char *start = pattern->name + (pattern->name[0] == '^');
+	char *full;
+	bool same;
+
+	if (!strncmp(start, symbol, 2))
+		return fits(pattern, symbol);
+	if (!strchr(pattern->name, '('))
+		return false;
+	full = demangle(symbol, DEMANGLE_FULL);
+	same = full && !strcmp(full, pattern->name);
+	free(full);
+	return same;
+}
+
+bool pattern_matches(struct pattern *pattern, const char *symbol)
+{
+	char *demangled;
+	bool found;
+
+	if (pattern->kind == MATCH_ALL)
+		return pattern->matched = true;
+	demangled = demangle(symbol, DEMANGLE_SIMPLE);
+	found = demangled ? fits(pattern, demangled) || fits_other_spelling(pattern, symbol) :
+			    fits(pattern, symbol);
+	pattern->matched |= found;
+	if (!pattern->matched)
+		remember_miss(pattern, demangled ? demangled : symbol);
+	free(demangled);
+	return found;
+}
+
+void pattern_report_unmatched(const struct pattern *pattern)
+{
+	char *hint;
+
+	/* A planner need not show any name to a pattern that fits all. */
+	if (pattern->matched || (pattern->kind == MATCH_ALL && !pattern->module))
+		return;
+	hint = must_strdup("");
+	for (size_t i = 0; i < NEAREST_COUNT && pattern->nearest[i].name; i++) {
+		char *longer = must_format("%s%s%s", hint,
+					   i ? ", " : "; nearest: ", pattern->nearest[i].name);
+
+		free(hint);
+		hint = longer;
+	}
+	say("%s '%s' matches no function%s", pattern->option, pattern->text, hint);
+	free(hint);
+}

@@ -1,0 +1,11 @@
+/* Turns C++ and Rust symbols into the names that weft prints. */
+#pragma once
+
+enum demangle_style {
+	DEMANGLE_SIMPLE, /* no parameters and no template arguments */
+	DEMANGLE_FULL,
+	DEMANGLE_NONE,
+};
+
+/* Returns the name, for the caller to free; or NULL if @symbol is to be shown as it is. */
+char *demangle(const char *symbol, enum demangle_style style);
