@@ -1,0 +1,5 @@
+// Handlers interrupt the hooks of a thread with no restartable sequences.
+// environment: GLIBC_TUNABLES=glibc.pthread.rseq=0
+// modes: pg cyg plain
+// calls: on_timer=20 churn=20 mix=6000000
+#include "signal_busy_handler.c"
