@@ -24,7 +24,8 @@ INPROC_OBJECTS := $(INPROC_SOURCES:%=$(BUILD)/pic/%.o)
 # calls nothing, not even memcpy. It starts before every other object and is never unloaded.
 INPROC_CFLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffreestanding \
 	-mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -fno-sanitize=all
-INPROC_LDFLAGS := -shared -nostartfiles -Wl,-z,now,-z,initfirst,-z,nodelete,-z,defs
+INPROC_LDFLAGS := -shared -nostartfiles -Wl,-z,now,-z,initfirst,-z,nodelete,-z,defs \
+	-Wl,--version-script=inproc/exports.map
 
 .PHONY: all clean
 all: $(BUILD)/weft $(BUILD)/libweft.so

@@ -1,0 +1,117 @@
+/* What libweft.so needs of the architecture, and the state that its hooks read. */
+#pragma once
+
+/* The arena: one stub for each call site that has called a traced function. */
+#define STUB_COUNT (1 << 19)
+#define STUB_SHIFT 4
+#define STUB_RETURN_OFFSET 4 /* the body returns this far into its stub */
+
+/* Stubs are found by the low bits of the return address, so that near calls share cache lines. */
+#define STUB_BUCKETS (1 << 18)
+#define STUB_BUCKET_SHIFT 2
+
+/* Offsets in struct hook_page and struct lane. */
+#define HOOK_PAGE_RSEQ 0
+#define HOOK_PAGE_PROCESS 8
+#define LANE_BLOCK 0
+#define LANE_FAST_PROCESS 8
+
+#ifndef __ASSEMBLER__
+
+#include <asm/prctl.h>
+#include <linux/audit.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <sys/ucontext.h>
+
+#pragma GCC visibility push(hidden)
+
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
+#define ARCH_PAGE_BYTES 4096
+
+/* How far a patch can jump. */
+#define ARCH_REACH_BYTES (UINT64_C(1) << 31)
+
+/* Where glibc keeps a thread's id above its thread pointer, and the least size of that block. */
+#define ARCH_TCB_TID 0x2d0
+#define ARCH_TCB_BYTES 0x900
+
+/* The system calls that make a process, and the one that reads the thread pointer. */
+#define ARCH_IS_FORK(number) ((number) == SYS_fork)
+#define ARCH_GET_THREAD_POINTER(result) SYS_arch_prctl, ARCH_GET_FS, (long)(result)
+
+/* The registers at the entry of an intercepted function. Changes take effect. */
+struct arch_call {
+	uint64_t arguments[6];
+	uint64_t others[3];
+	uint64_t sp; /* where its return address lies */
+	uint64_t frame_pointer;
+	uint64_t resume; /* the function's own code, or something to run in its place */
+};
+
+/* The hooks, as format/plan.h lists them. */
+void hook_entry(void);
+void hook_entry_bare(void);
+void hook_unwrap(void);
+void hook_unwrap_callers(void);
+void hook_exit_bare(void);
+void hook_intercept(void);
+
+extern const char stub_arena[];
+
+struct lane;
+struct block;
+
+/*
+ * These two do all or nothing as a signal handler sees it, where the thread has restartable
+ * sequences. @rseq is the word that names the running sequence. Both fail if @lane has moved on
+ * from @block; the first also if the bytes do not fit.
+ */
+bool arch_lane_append(struct lane *lane, struct block *block, const void *bytes, size_t size,
+		      uint64_t *rseq);
+bool arch_lane_move(struct lane *lane, struct block *block, struct block *next, uint32_t index,
+		    uint64_t *rseq);
+
+long arch_syscall(long number, const long arguments[6]);
+
+/* Where the kernel sees that system call come from. */
+extern const char arch_syscall_return[];
+
+static inline char *arch_thread_pointer(void)
+{
+	char *pointer;
+
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
+static inline void arch_spin(void)
+{
+	__builtin_ia32_pause();
+}
+
+/* The stack pointer in a jmp_buf, which glibc scrambles with a word of the thread's. */
+static inline uint64_t arch_jump_buffer_sp(const uint64_t *buffer)
+{
+	uint64_t guard = ((const uint64_t *)arch_thread_pointer())[6];
+
+	return (buffer[6] >> 17 | buffer[6] << 47) ^ guard;
+}
+
+/* A frame's stack pointer from the CFA of its callee, which a stub puts 8 bytes higher. */
+static inline uint64_t arch_landing_sp(uint64_t cfa)
+{
+	return cfa & ~UINT64_C(15);
+}
+
+/* The plan puts a jump to an unwinder's accessor just before some hook calls. */
+static inline uint64_t arch_call_accessor(const struct arch_call *call)
+{
+	return call->resume - 15 - 5;
+}
+
+#pragma GCC visibility pop
+
+#endif

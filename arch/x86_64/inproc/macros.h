@@ -1,0 +1,45 @@
+/* Assembler macros that the hooks share. */
+#pragma once
+
+#include "arch_inproc.h"
+#include "format/ring.h"
+
+/* clang-format off */
+
+.macro FUNCTION name
+	.globl	\name
+	.hidden	\name
+	.type	\name, @function
+	.balign	64
+\name:
+	.cfi_startproc
+	endbr64
+.endm
+
+.macro END name
+	.cfi_endproc
+	.size	\name, . - \name
+.endm
+
+/*
+ * Describes a restartable sequence: if a signal or the scheduler interrupts the code from \start
+ * up to \end, the kernel sends the thread to \abort instead. Its last instruction commits.
+ */
+.macro SEQUENCE name, start, end, abort
+	.pushsection .data.rel.ro, "aw"
+	.balign	32
+\name:
+	.long	0, 0
+	.quad	\start, \end - \start, \abort
+	.popsection
+.endm
+
+/* The kernel wants glibc's signature before an abort handler. It is the operand of a ud1. */
+.macro ABORT name, retry
+	.byte	0x0f, 0xb9, 0x3d
+	.long	0x53053053
+\name:
+	jmp	\retry
+.endm
+
+/* clang-format on */

@@ -1,0 +1,56 @@
+/*
+ * What a target asks of the recorder, over an abstract unix socket. It connects for one errand and
+ * hangs up, so that it holds no descriptor while the program runs.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/*
+ * A program is started with two more variables at the end of its environment, which libweft.so
+ * takes out again: an LD_PRELOAD, and this one. Its value is three fields of hex digits: the
+ * socket's name, the recorder's uid, and a descriptor to close, or 0.
+ */
+#define SESSION_VARIABLE "WEFT_SESSION="
+#define PRELOAD_VARIABLE "LD_PRELOAD="
+#define SESSION_NAME_DIGITS 32
+#define SESSION_NUMBER_DIGITS 8
+
+/* The loader cannot take a path with these in it; the library then comes by descriptor. */
+#define PRELOAD_SEPARATORS " :$"
+#define PRELOAD_BY_DESCRIPTOR "/proc/self/fd/"
+
+#define REQUEST_MODULE_LIMIT 16384
+
+enum request_kind {
+	/* value: the sender's pid. Reply: whether the recorder sees the same, and the pool. */
+	REQUEST_JOIN,
+	/* With the open file. Reply: a number for the module, or 0 if it is of no use. */
+	REQUEST_MODULE,
+	/*
+	 * value: how many struct request_module follow, which are all that is loaded. Reply: a
+	 * number for this layout; then, for each new module, a reply with a plan.
+	 */
+	REQUEST_PLANS,
+	/* value: a module whose plan could not be applied; detail: why, as an errno. No reply. */
+	REQUEST_FAILED,
+	/* With the open program. Reply: whether to enter it; libweft.so, open and by its path. */
+	REQUEST_EXEC,
+};
+
+struct request {
+	uint32_t kind;
+	uint32_t value;
+	uint32_t detail;
+};
+
+struct request_module {
+	uint64_t bias; /* what the loader added to its ELF addresses */
+	uint32_t number;
+	uint32_t is_new;
+};
+
+struct reply {
+	uint32_t value;
+	uint32_t bytes; /* that follow */
+};

@@ -1,0 +1,230 @@
+/* What the library does when the program enters one of the functions of enum plan_intercept. */
+#include <elf.h>
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unwind.h>
+
+#include "format/plan.h"
+#include "inproc/exec.h"
+#include "inproc/lane.h"
+#include "inproc/modules.h"
+#include "inproc/process.h"
+#include "inproc/system.h"
+#include "inproc/thread.h"
+
+/* The linker's names for this library's start and for the end of its code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+typedef uintptr_t unwind_accessor(struct _Unwind_Context *context);
+
+static void on_loader(struct arch_call *call)
+{
+	(void)call;
+	modules_update();
+}
+
+static void on_execve(struct arch_call *call)
+{
+	static const struct exec_form form = { .folder = -1, .path = 0, .environment = 2 };
+
+	exec_follow(call, &form);
+}
+
+static void on_execveat(struct arch_call *call)
+{
+	static const struct exec_form form = { .folder = 0, .path = 1, .environment = 3 };
+
+	exec_follow(call, &form);
+}
+
+static void on_fexecve(struct arch_call *call)
+{
+	static const struct exec_form form = { .folder = 0, .path = -1, .environment = 2 };
+
+	exec_follow(call, &form);
+}
+
+static void on_fork(struct arch_call *call)
+{
+	thread_prepare_child(call->sp, SHARING_NONE);
+}
+
+static void on_vfork(struct arch_call *call)
+{
+	thread_prepare_child(call->sp, SHARING_UNTIL_RETURN);
+}
+
+static void before_clone(uintptr_t sp, uint64_t flags, uintptr_t storage, uintptr_t tid_word)
+{
+	if (flags & CLONE_SETTLS)
+		thread_expect_storage(storage, tid_word);
+	else if (!(flags & CLONE_VM))
+		thread_prepare_child(sp, SHARING_NONE);
+	else
+		thread_prepare_child(sp,
+				     flags & CLONE_VFORK ? SHARING_UNTIL_RETURN : SHARING_FOREVER);
+}
+
+static void on_clone(struct arch_call *call)
+{
+	before_clone(call->sp, (uint32_t)call->arguments[2], call->arguments[5],
+		     call->arguments[4]);
+}
+
+static void before_seccomp(uint64_t filter, bool strict)
+{
+	if (!strict) {
+		sandbox_add_filter((const struct sock_fprog *)filter);
+		return;
+	}
+	process_lose_clock();
+	sandbox_forbid_all();
+}
+
+static void before_prctl(uintptr_t sp, const uint64_t *arguments)
+{
+	int option = (int)arguments[0];
+	uint32_t mode = (uint32_t)arguments[1];
+
+	if (option == PR_SET_SECCOMP &&
+	    (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER)) {
+		before_seccomp(arguments[2], mode == SECCOMP_MODE_STRICT);
+	} else if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV) {
+		process_lose_clock();
+	} else if (option == PR_SET_NAME && arguments[1]) {
+		const char *name = (const char *)arguments[1];
+		union raw_payload payload = { 0 };
+
+		for (size_t at = 0; at < sizeof(payload.name) - 1 && name[at]; at++)
+			payload.name[at] = name[at];
+		lane_emit(raw_code(RAW_NAME, 0), sp - 1, &payload);
+	}
+}
+
+static void on_prctl(struct arch_call *call)
+{
+	before_prctl(call->sp, call->arguments);
+}
+
+static void on_syscall(struct arch_call *call)
+{
+	static const struct exec_form execve = { .folder = -1, .path = 1, .environment = 3 };
+	static const struct exec_form execveat = { .folder = 1, .path = 2, .environment = 4 };
+	const uint64_t *arguments = call->arguments + 1;
+	const struct clone_args *clone3 = (const struct clone_args *)arguments[0];
+	int number = (int)call->arguments[0];
+
+	if (ARCH_IS_FORK(number))
+		on_fork(call);
+	else if (number == SYS_clone)
+		before_clone(call->sp, arguments[0], arguments[4], arguments[2]);
+	else if (number == SYS_clone3 && clone3 && arguments[1] >= CLONE_ARGS_SIZE_VER0)
+		before_clone(call->sp, clone3->flags, clone3->tls, clone3->parent_tid);
+	else if (number == SYS_execve || number == SYS_execveat)
+		exec_follow(call, number == SYS_execve ? &execve : &execveat);
+	else if (number == SYS_prctl)
+		before_prctl(call->sp, arguments);
+	else if (number == SYS_seccomp && (uint32_t)arguments[0] == SECCOMP_SET_MODE_FILTER)
+		before_seccomp(arguments[2], false);
+	/* With flags, it is libseccomp asking whether the kernel has this call. */
+	else if (number == SYS_seccomp && !(uint32_t)arguments[0] && !(uint32_t)arguments[1])
+		before_seccomp(0, true);
+}
+
+static void on_longjmp(struct arch_call *call)
+{
+	lane_emit(raw_code(RAW_LANDED, 0),
+		  arch_jump_buffer_sp((const uint64_t *)call->arguments[0]), NULL);
+}
+
+/* A personality routine calls _Unwind_SetIP when it has chosen a handler or a cleanup to run. */
+static void on_landing(struct arch_call *call)
+{
+	unwind_accessor *get_cfa = (unwind_accessor *)arch_call_accessor(call);
+	union raw_payload payload = {
+		.landing_sp =
+			arch_landing_sp(get_cfa((struct _Unwind_Context *)call->arguments[0])),
+	};
+
+	lane_emit(raw_code(RAW_LANDING, 0), call->sp, &payload);
+}
+
+static void declare_stack(const struct arch_call *call, const stack_t *stack)
+{
+	union raw_payload payload = {
+		.stack = { (uintptr_t)stack->ss_sp, (uintptr_t)stack->ss_sp + stack->ss_size },
+	};
+
+	lane_emit(raw_code(RAW_STACK, 0), call->sp - 1, &payload);
+}
+
+static void on_makecontext(struct arch_call *call)
+{
+	declare_stack(call, &((const ucontext_t *)call->arguments[0])->uc_stack);
+}
+
+static void on_sigaltstack(struct arch_call *call)
+{
+	const stack_t *stack = (const stack_t *)call->arguments[0];
+
+	if (stack && !(stack->ss_flags & SS_DISABLE))
+		declare_stack(call, stack);
+}
+
+struct walk {
+	_Unwind_Trace_Fn visit;
+	void *argument;
+	unwind_accessor *get_ip;
+};
+
+static _Unwind_Reason_Code visit_program_frames(struct _Unwind_Context *context, void *argument)
+{
+	const struct walk *walk = argument;
+	uintptr_t address = walk->get_ip(context);
+
+	if (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext)
+		return _URC_NO_REASON;
+	return walk->visit(context, walk->argument);
+}
+
+static _Unwind_Reason_Code backtrace_without_stubs(_Unwind_Trace_Fn visit, void *argument,
+						   typeof(_Unwind_Backtrace) *backtrace,
+						   unwind_accessor *get_ip)
+{
+	struct walk walk = { visit, argument, get_ip };
+
+	return backtrace(visit_program_frames, &walk);
+}
+
+static void on_backtrace(struct arch_call *call)
+{
+	call->arguments[2] = call->resume;
+	call->arguments[3] = arch_call_accessor(call);
+	call->resume = (uintptr_t)backtrace_without_stubs;
+}
+
+/* hook_intercept calls this. */
+void intercept(enum plan_intercept number, struct arch_call *call)
+{
+	static void (*const handlers[PLAN_INTERCEPTS])(struct arch_call *) = {
+		[INTERCEPT_LOADER] = on_loader,
+		[INTERCEPT_EXECVE] = on_execve,
+		[INTERCEPT_EXECVEAT] = on_execveat,
+		[INTERCEPT_FEXECVE] = on_fexecve,
+		[INTERCEPT_FORK] = on_fork,
+		[INTERCEPT_VFORK] = on_vfork,
+		[INTERCEPT_CLONE] = on_clone,
+		[INTERCEPT_SYSCALL] = on_syscall,
+		[INTERCEPT_PRCTL] = on_prctl,
+		[INTERCEPT_LONGJMP] = on_longjmp,
+		[INTERCEPT_CATCH] = on_landing,
+		[INTERCEPT_MAKECONTEXT] = on_makecontext,
+		[INTERCEPT_SIGALTSTACK] = on_sigaltstack,
+		[INTERCEPT_BACKTRACE] = on_backtrace,
+	};
+
+	handlers[number](call);
+}

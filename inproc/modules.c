@@ -1,0 +1,201 @@
+/* Follows the loader's list of modules, and has each new one planned and patched. */
+#include "inproc/modules.h"
+
+#include <fcntl.h>
+#include <link.h>
+
+#include "inproc/errand.h"
+#include "inproc/patch.h"
+#include "inproc/pool.h"
+#include "inproc/system.h"
+
+struct known_module {
+	const struct link_map *map;
+	struct code_region trampolines;
+	uint32_t number; /* 0 if the recorder does not know it */
+	bool is_new;
+};
+
+uint32_t current_layout;
+
+/* In the loader's order. */
+static struct known_module known[REQUEST_MODULE_LIMIT];
+static size_t known_count;
+
+static const char *program_path;
+static uintptr_t vdso_address;
+
+void modules_start(const char *program, uintptr_t vdso)
+{
+	program_path = program;
+	vdso_address = vdso;
+	modules_update();
+}
+
+/* The symbol _r_debug may be the executable's copy, which the loader does not keep current. */
+static const struct r_debug_extended *first_namespace(void)
+{
+	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			return (const struct r_debug_extended *)entry->d_un.d_ptr;
+	return (const struct r_debug_extended *)&_r_debug;
+}
+
+static const struct r_debug_extended *next_namespace(const struct r_debug_extended *space)
+{
+	return space->base.r_version >= 2 ? space->r_next : NULL;
+}
+
+static bool loader_is_done(void)
+{
+	for (const struct r_debug_extended *at = first_namespace(); at; at = next_namespace(at))
+		if (at->base.r_state != RT_CONSISTENT)
+			return false;
+	return true;
+}
+
+/* Brings @map to place @at. Returns whether it is new. */
+static bool put_in_place(const struct link_map *map, size_t at)
+{
+	struct known_module displaced = known[at];
+	size_t found = at;
+	bool is_new;
+
+	while (found < known_count && known[found].map != map)
+		found++;
+	is_new = found == known_count;
+	if (is_new)
+		known[known_count++] = (struct known_module){ .map = map, .is_new = true };
+	known[at] = known[found];
+	if (found != at)
+		known[found] = displaced;
+	return is_new;
+}
+
+/* The loader itself stands in every namespace. */
+static bool is_listed(const struct link_map *map, size_t count)
+{
+	for (size_t at = 0; at < count; at++)
+		if (known[at].map->l_addr == map->l_addr)
+			return true;
+	return false;
+}
+
+/* Returns whether any module is new. */
+static bool follow_loader(void)
+{
+	const struct r_debug_extended *first = first_namespace();
+	bool any_new = false;
+	size_t count = 0;
+
+	for (const struct r_debug_extended *space = first; space; space = next_namespace(space)) {
+		for (const struct link_map *map = space->base.r_map; map; map = map->l_next) {
+			if (map->l_ld == _DYNAMIC ||
+			    (vdso_address && map->l_addr == vdso_address) ||
+			    (space != first && is_listed(map, count)))
+				continue;
+			if (known_count == REQUEST_MODULE_LIMIT) {
+				pool_report(TROUBLE_LIBRARY);
+				return false;
+			}
+			any_new |= put_in_place(map, count++);
+		}
+	}
+	for (; known_count > count; known_count--) {
+		const struct code_region *gone = &known[known_count - 1].trampolines;
+
+		if (gone->start)
+			sys_free(gone->start, gone->bytes);
+	}
+	return any_new;
+}
+
+static long open_file(const char *path)
+{
+	return sys(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+}
+
+/* The target opens the file: only it has the right folder, root and permissions. */
+static bool introduce(int socket, struct known_module *module)
+{
+	const char *name = module->map->l_name;
+	long fd = open_file(*name ? name : "/proc/self/exe");
+	struct reply reply = { 0 };
+	bool answered;
+
+	if (fd < 0 && !*name)
+		fd = open_file(program_path);
+	if (fd < 0) {
+		pool_report(TROUBLE_LIBRARY);
+		return true;
+	}
+	answered = errand_ask(socket, (struct request){ .kind = REQUEST_MODULE }, (int)fd, &reply,
+			      NULL);
+	sys(SYS_close, fd);
+	module->number = reply.value;
+	return answered;
+}
+
+static bool ask_for_plans(int socket)
+{
+	static struct request_module list[REQUEST_MODULE_LIMIT];
+	struct request request = { .kind = REQUEST_PLANS };
+	struct reply reply;
+
+	for (struct known_module *module = known; module < known + known_count; module++) {
+		if (module->is_new && !introduce(socket, module))
+			return false;
+		if (module->number)
+			list[request.value++] = (struct request_module){
+				.bias = module->map->l_addr,
+				.number = module->number,
+				.is_new = module->is_new,
+			};
+	}
+	if (!errand_send(socket, &request, sizeof(request), -1) ||
+	    !errand_send(socket, list, request.value * sizeof(list[0]), -1) ||
+	    !errand_receive(socket, &reply, sizeof(reply), NULL))
+		return false;
+	current_layout = reply.value;
+	return true;
+}
+
+static bool receive_plan(int socket, struct known_module *module)
+{
+	struct request failure = { .kind = REQUEST_FAILED, .value = module->number };
+	struct plan_header *plan;
+	struct reply reply;
+	bool received;
+
+	if (!errand_receive(socket, &reply, sizeof(reply), NULL))
+		return false;
+	if (!reply.bytes)
+		return true;
+	plan = sys_allocate(reply.bytes);
+	if (!plan)
+		return false;
+	received = errand_receive(socket, plan, reply.bytes, NULL);
+	if (received)
+		failure.detail = -patch_module(plan, module->map->l_addr, &module->trampolines);
+	sys_free(plan, reply.bytes);
+	return received && (!failure.detail || errand_send(socket, &failure, sizeof(failure), -1));
+}
+
+void modules_update(void)
+{
+	bool working;
+	int socket;
+
+	if (!loader_is_done() || !follow_loader())
+		return;
+	socket = errand_connect();
+	working = socket >= 0 && ask_for_plans(socket);
+	for (struct known_module *module = known; module < known + known_count; module++) {
+		if (working && module->is_new && module->number)
+			working = receive_plan(socket, module);
+		module->is_new = false;
+	}
+	if (!working)
+		pool_report(TROUBLE_LIBRARY);
+	sys(SYS_close, socket);
+}

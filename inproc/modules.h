@@ -1,0 +1,17 @@
+/* Keeps the recorder abreast of what the loader has mapped. */
+#pragma once
+
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+/* The recorder's number for the modules as they lie now. The hooks read it. */
+extern uint32_t current_layout;
+
+/* @program is the path by which the executable was run, and @vdso the vDSO's address. */
+void modules_start(const char *program, uintptr_t vdso);
+
+/* Patches what is new and forgets what is gone. Call with the loader's lock held, or at start. */
+void modules_update(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,138 @@
+/* Maps a module's trampolines and writes its patches. */
+#include "inproc/patch.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "inproc/bytes.h"
+#include "inproc/system.h"
+
+#define LOWEST_ADDRESS 0x10000
+#define SEARCH_STEP_BYTES (1 << 20)
+#define WINDOW_BYTES 65536
+
+typedef int32_t distance __attribute__((may_alias, aligned(1)));
+
+static void (*const hooks[PLAN_HOOKS])(void) = {
+	[HOOK_ENTRY] = hook_entry,    [HOOK_ENTRY_BARE] = hook_entry_bare,
+	[HOOK_UNWRAP] = hook_unwrap,  [HOOK_UNWRAP_CALLERS] = hook_unwrap_callers,
+	[HOOK_EXIT] = hook_exit_bare, [HOOK_INTERCEPT] = hook_intercept,
+};
+
+static uintptr_t page_down(uintptr_t address)
+{
+	return address & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);
+}
+
+static uintptr_t page_up(uintptr_t address)
+{
+	return page_down(address + ARCH_PAGE_BYTES - 1);
+}
+
+static long map_code(uintptr_t address, size_t bytes)
+{
+	return sys(SYS_mmap, address, bytes, PROT_READ | PROT_EXEC,
+		   MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED_NOREPLACE : 0), -1);
+}
+
+/*
+ * Next to a library, the kernel's own choice will do. An executable has its heap above it, so look
+ * below first, and then as far above as a jump can reach.
+ */
+static long map_within_reach(uintptr_t start, uintptr_t end, size_t bytes)
+{
+	uintptr_t reach = ARCH_REACH_BYTES - ARCH_PAGE_BYTES;
+	uintptr_t lowest = end > reach + LOWEST_ADDRESS ? end - reach : LOWEST_ADDRESS;
+	uintptr_t highest = page_down(start + reach - bytes);
+	long address = map_code(0, bytes);
+
+	if (address < 0 || ((uintptr_t)address >= lowest && (uintptr_t)address <= highest))
+		return address;
+	sys_free((void *)address, bytes);
+	for (uintptr_t below = bytes; start >= lowest + below; below += SEARCH_STEP_BYTES)
+		if ((address = map_code(start - below, bytes)) >= 0)
+			return address;
+	for (uintptr_t above = highest; above >= end; above -= SEARCH_STEP_BYTES)
+		if ((address = map_code(above, bytes)) >= 0)
+			return address;
+	return -ENOMEM;
+}
+
+/*
+ * Hardened services may not make code writable, but may write it through @memory. A process that
+ * has changed its uid, or has no /proc, can only do the former.
+ */
+static int write_code(long memory, uintptr_t address, const void *bytes, size_t size)
+{
+	uintptr_t page = page_down(address);
+	long result;
+
+	if (sys(SYS_pwrite64, memory, (long)bytes, size, address) == (long)size)
+		return 0;
+	result = sys(SYS_mprotect, page, address + size - page, PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (result < 0)
+		return (int)result;
+	memcpy((void *)address, bytes, size);
+	return (int)sys(SYS_mprotect, page, address + size - page, PROT_READ | PROT_EXEC);
+}
+
+/* Writes runs of patches with what lies between them, but no page that has none. */
+static int write_patches(long memory, const struct plan_patch *patch, const struct plan_patch *end,
+			 uintptr_t bias)
+{
+	static uint8_t window[WINDOW_BYTES + PLAN_PATCH_BYTES];
+	int error = 0;
+
+	while (patch < end && !error) {
+		const struct plan_patch *last = patch;
+		uint32_t start = patch->address;
+		size_t size;
+
+		while (last + 1 < end && last[1].address - start < WINDOW_BYTES &&
+		       last[1].address - last->address <= ARCH_PAGE_BYTES)
+			last++;
+		size = last->address + last->size - start;
+		memcpy(window, (const void *)(bias + start), size);
+		for (; patch <= last; patch++)
+			memcpy(window + (patch->address - start), patch->bytes, patch->size);
+		error = write_code(memory, bias + start, window, size);
+	}
+	return error;
+}
+
+int patch_module(struct plan_header *plan, uintptr_t bias, struct code_region *region)
+{
+	struct plan_patch *patches = (struct plan_patch *)(plan + 1);
+	struct plan_patch *end = patches + plan->patch_count;
+	const uint32_t *links = (const uint32_t *)end;
+	uint8_t *code = (uint8_t *)(links + plan->link_count);
+	size_t bytes = page_up(plan->code_bytes);
+	long address, memory;
+	int32_t shift;
+	int error;
+
+	for (const struct plan_patch *patch = patches; patch < end; patch++)
+		if (memcmp((const void *)(bias + patch->address), patch->expected, patch->size) !=
+		    0)
+			return -ESTALE;
+	address = map_within_reach(page_down(bias + plan->module_start),
+				   page_up(bias + plan->module_end), bytes);
+	if (address < 0)
+		return (int)address;
+	*region = (struct code_region){ (void *)address, bytes };
+
+	shift = (int32_t)(address - bias);
+	memcpy(code, hooks, sizeof(hooks));
+	for (uint32_t at = 0; at < plan->link_count; at++)
+		*(distance *)(code + links[at]) -= (uint32_t)shift;
+	for (struct plan_patch *patch = patches; patch < end; patch++)
+		if (patch->link != PLAN_NO_LINK)
+			*(distance *)(patch->bytes + patch->link) += (uint32_t)shift;
+
+	memory = sys(SYS_openat, AT_FDCWD, (long)"/proc/self/mem", O_WRONLY | O_CLOEXEC);
+	error = write_code(memory, address, code, plan->code_bytes);
+	if (!error)
+		error = write_patches(memory, patches, end, bias);
+	sys(SYS_close, memory);
+	return error;
+}

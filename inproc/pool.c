@@ -1,0 +1,167 @@
+/* Takes blocks from the pool, and waits for the recorder when there are none. */
+#include "inproc/pool.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+#include "inproc/system.h"
+
+#define NAP_NS 100000000
+#define NAP_SPINS 4000000 /* roughly as long, where a sandbox forbids sleeping */
+#define PATIENCE_NAPS 100
+
+struct pool_header *pool;
+
+static struct block *segments[POOL_SEGMENTS];
+
+static struct block *as_segment(long address)
+{
+	if (address < 0)
+		return NULL;
+	sys(SYS_madvise, address, SEGMENT_BYTES + BLOCK_BYTES, MADV_DONTDUMP);
+	return (struct block *)address;
+}
+
+/* Each mapping reaches one block into the next segment, for map_segment() to start from. */
+bool pool_attach(int fd)
+{
+	segments[0] = as_segment(sys(SYS_mmap, 0, SEGMENT_BYTES + BLOCK_BYTES,
+				     PROT_READ | PROT_WRITE, MAP_SHARED, fd));
+	pool = (struct pool_header *)segments[0];
+	return pool != NULL;
+}
+
+/* With an old size of 0, mremap maps the same file again, and so needs no descriptor. */
+static struct block *map_segment(uint32_t number)
+{
+	struct block *segment = __atomic_load_n(&segments[number], __ATOMIC_ACQUIRE);
+	struct block *theirs = NULL;
+
+	if (segment)
+		return segment;
+	segment = as_segment(sys(SYS_mremap, (long)(segments[number - 1] + SEGMENT_BLOCKS), 0,
+				 SEGMENT_BYTES + BLOCK_BYTES, MREMAP_MAYMOVE));
+	if (!segment || __atomic_compare_exchange_n(&segments[number], &theirs, segment, false,
+						    __ATOMIC_RELEASE, __ATOMIC_ACQUIRE))
+		return segment;
+	sys_free(segment, SEGMENT_BYTES + BLOCK_BYTES);
+	return theirs;
+}
+
+bool pool_is_drained(void)
+{
+	/* The kernel clears the owner's tid when it dies. */
+	return pool &&
+	       (__atomic_load_n(&pool->recorder.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
+}
+
+/* A block that was used before is the first choice: it is mapped and likely in a cache. */
+static uint32_t pop(struct pool_segment *shared, const struct block *segment, uint32_t first,
+		    uint32_t limit)
+{
+	uint64_t list = __atomic_load_n(&shared->free, __ATOMIC_ACQUIRE);
+	uint32_t touched;
+
+	while ((uint32_t)list) {
+		uint32_t index = (uint32_t)list;
+		uint32_t below = segment[index % SEGMENT_BLOCKS].link;
+
+		if (__atomic_compare_exchange_n(&shared->free, &list,
+						free_list_with_top(list, below), true,
+						__ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
+			return index;
+	}
+	touched = __atomic_load_n(&shared->touched, __ATOMIC_RELAXED);
+	while (touched < SEGMENT_BLOCKS && first + touched < limit)
+		if (__atomic_compare_exchange_n(&shared->touched, &touched, touched + 1, true,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return first + touched;
+	return 0;
+}
+
+static struct block *try_take(uint32_t tid)
+{
+	uint32_t limit = __atomic_load_n(&pool->block_limit, __ATOMIC_RELAXED);
+
+	for (uint32_t at = 0; at < POOL_SEGMENTS && at * SEGMENT_BLOCKS < limit; at++) {
+		struct block *segment = map_segment(at);
+		struct block *block;
+		uint32_t index;
+
+		if (!segment)
+			break;
+		index = pop(&pool->segments[at], segment, at * SEGMENT_BLOCKS, limit);
+		if (!index)
+			continue;
+		block = &segment[index % SEGMENT_BLOCKS];
+		block->used = BLOCK_HEADER_BYTES;
+		block->next = 0;
+		block->index = index;
+		block->tid = tid;
+		return block;
+	}
+	return NULL;
+}
+
+static bool refilled_since(uint32_t refills)
+{
+	return __atomic_load_n(&pool->refills, __ATOMIC_SEQ_CST) != refills;
+}
+
+/* Returns whether it was a whole nap, with no word from the recorder. */
+static bool nap(uint32_t refills)
+{
+	/* A deadline, so that a busy timer signal cannot make the wait endless. */
+	struct timespec until;
+	long result = sys(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&until);
+
+	if (result == 0) {
+		until.tv_sec += (until.tv_nsec + NAP_NS) / 1000000000;
+		until.tv_nsec = (until.tv_nsec + NAP_NS) % 1000000000;
+		do {
+			result = sys(SYS_futex, (long)&pool->refills, FUTEX_WAIT_BITSET, refills,
+				     (long)&until, 0, FUTEX_BITSET_MATCH_ANY);
+		} while (result == -EINTR);
+	}
+	if (result != 0 && result != -ETIMEDOUT)
+		for (int spin = 0; spin < NAP_SPINS && !refilled_since(refills); spin++)
+			arch_spin();
+	return !refilled_since(refills);
+}
+
+struct block *pool_take(uint32_t tid, bool wait)
+{
+	struct block *block = try_take(tid);
+	int naps = 0;
+
+	while (!block && wait && naps < PATIENCE_NAPS && pool_is_drained()) {
+		uint32_t refills = __atomic_load_n(&pool->refills, __ATOMIC_SEQ_CST);
+
+		__atomic_store_n(&pool->starved, 1, __ATOMIC_SEQ_CST);
+		block = try_take(tid);
+		if (!block)
+			naps = nap(refills) ? naps + 1 : 0;
+	}
+	return block;
+}
+
+void pool_announce(struct block *first)
+{
+	uint32_t older = __atomic_load_n(&pool->new_lanes, __ATOMIC_RELAXED);
+
+	do {
+		first->link = older;
+	} while (!__atomic_compare_exchange_n(&pool->new_lanes, &older, first->index, true,
+					      __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+}
+
+uint32_t pool_serial(void)
+{
+	return __atomic_fetch_add(&pool->last_serial, 1, __ATOMIC_RELAXED) % RAW_VALUE_MASK + 1;
+}
+
+void pool_report(enum pool_trouble trouble)
+{
+	if (!(__atomic_load_n(&pool->troubles, __ATOMIC_RELAXED) & 1u << trouble))
+		__atomic_fetch_or(&pool->troubles, 1u << trouble, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,58 @@
+/* Joins the recorder, before any other constructor of the process has run. */
+#include <elf.h>
+
+#include "inproc/errand.h"
+#include "inproc/exec.h"
+#include "inproc/lane.h"
+#include "inproc/modules.h"
+#include "inproc/pool.h"
+#include "inproc/process.h"
+#include "inproc/system.h"
+#include "inproc/thread.h"
+
+static uintptr_t auxiliary_value(char **environment, uint64_t type)
+{
+	while (*environment++)
+		continue;
+	for (const Elf64_auxv_t *entry = (void *)environment; entry->a_type != AT_NULL; entry++)
+		if (entry->a_type == type)
+			return entry->a_un.a_val;
+	return 0;
+}
+
+static bool join(uintptr_t vdso)
+{
+	struct request request = { .kind = REQUEST_JOIN, .value = (uint32_t)sys(SYS_getpid) };
+	int socket = errand_connect();
+	struct reply reply = { 0 };
+	int pool_fd = -1;
+	bool joined = socket >= 0 && errand_ask(socket, request, -1, &reply, &pool_fd) &&
+		      pool_attach(pool_fd);
+
+	sys(SYS_close, pool_fd);
+	sys(SYS_close, socket);
+	if (joined && !process_start(vdso, !reply.value)) {
+		pool_report(TROUBLE_EXEC);
+		pool = NULL;
+	}
+	return pool != NULL;
+}
+
+/* glibc passes constructors the arguments of main. */
+__attribute__((constructor)) static void start(int count, char **arguments, char **environment)
+{
+	const char *session = exec_clean_environment(environment);
+	uintptr_t vdso;
+
+	(void)count;
+	(void)arguments;
+	if (!session || !errand_set_session(session))
+		return;
+	vdso = auxiliary_value(environment, AT_SYSINFO_EHDR);
+	thread_start_main();
+	if (!join(vdso))
+		return;
+	/* Any event starts the lane, by which the recorder learns that the exec worked. */
+	lane_emit(raw_code(RAW_UNWRAPPED, 0), (uintptr_t)&vdso, NULL);
+	modules_start((const char *)auxiliary_value(environment, AT_EXECFN), vdso);
+}
