@@ -54,4 +54,5 @@ tidy/%.cpp: TIDY_FLAGS = -std=c++20 -Wall -Wextra -Wno-unknown-attributes -Itest
 tidy/%: %
 	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS)
 
+include examples/rules.mk
 -include $(UNIT_SOURCES:%=$(BUILD)/obj/%.d)

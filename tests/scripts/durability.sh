@@ -6,7 +6,7 @@
 start_driven() {
 	build driven -pg
 	mkfifo commands
-	"$WEFT" record "$@" ./driven <commands >said 2>weft.err &
+	"$WEFT" record ./driven <commands >said 2>weft.err &
 	FRONT=$!
 	exec 3>commands
 	await grep -q ^pid said

@@ -87,15 +87,15 @@ test_old_name_that_is_no_trace_is_not_overwritten() {
 
 test_truncated() {
 	record_long
-	head -c $((SIZE * 3 / 4)) weft.data >cut
-	expect_partial cut
-	expect_calls "mix>=$((CALLS / 4))" -d cut
+	head -c $((SIZE * 3 / 4)) weft.data >short
+	expect_partial short
+	expect_calls "mix>=$((CALLS / 4))" -d short
 }
 
 test_truncated_in_the_index() {
 	record_long
-	head -c -1 weft.data >cut
-	expect_calls "mix=$CALLS" -d cut
+	head -c -1 weft.data >short
+	expect_calls "mix=$CALLS" -d short
 }
 
 test_damaged() {
@@ -112,10 +112,10 @@ test_no_damage_goes_unnoticed() {
 	weft replay -d whole >whole.out
 	SIZE=$(stat -c %s whole)
 	for ((offset = 0; offset < SIZE; offset += SIZE / 80 + 1)); do
-		head -c $offset whole >cut
+		head -c $offset whole >short
 		cp whole flipped
 		printf '\125' | overwrite flipped $offset
-		for name in cut flipped; do
+		for name in short flipped; do
 			capture read weft replay -d $name
 			expect_that "the status, $name at $offset," "$(<read.status) < 128"
 			cmp -s whole.out read.out || expect_match read.err '^weft: '
