@@ -15,7 +15,7 @@ TRACED_LOCAL unsigned scale_other(unsigned x)
 	return x * 1000033 + 9;
 }
 
-static unsigned (*resolve_scale(void))(unsigned)
+__attribute__((used)) static unsigned (*resolve_scale(void))(unsigned)
 {
 	return prefer_other ? scale_other : scale_chosen;
 }

@@ -27,7 +27,7 @@ TRACED void thrower()
 
 TRACED void owner()
 {
-	int amount __attribute__((cleanup(release))) = 5;
+	int amount __attribute__((cleanup(release), unused)) = 5;
 
 	thrower();
 }

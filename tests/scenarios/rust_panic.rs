@@ -1,11 +1,16 @@
 // Rust panics that unwind through frames with destructors into catch_unwind.
 // modes: plain
 // calls: descend=120 release=120
-use std::hint::black_box;
 use std::panic;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 static RELEASED: AtomicU32 = AtomicU32::new(0);
+
+// The one in std::hint is newer than Debian 12's compiler.
+#[inline(always)]
+fn black_box(value: u32) -> u32 {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 #[no_mangle]
 #[inline(never)]
