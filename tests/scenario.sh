@@ -31,7 +31,7 @@ read_header() {
 	local line key
 	declare -gA FIELD=([flags]='' [modes]=''
 		[compilers]='' [arch]='' [library]='' [library-flags]='' [environment]='' [record]=''
-		[calls]='' [calls-unless-skipped]='' [status]='' [view]='' [tree]='')
+		[calls]='' [calls-unless-skipped]='' [calls-within]='' [status]='' [view]='' [tree]='')
 
 	while IFS= read -r line && [[ $line == //* ]]; do
 		if [[ ${key-} == tree ]]; then
@@ -97,6 +97,8 @@ check_trace() {
 		wanted+=" $item"
 	done
 	expect_calls "$wanted" "$@"
+	read -r item wanted <<<"${FIELD[calls-within]}"
+	[[ ! $item ]] || expect_calls "$wanted" -F "$item" "$@"
 
 	[[ ${FIELD[tree]} ]] || return 0
 	read -ra view <<<"${FIELD[view]:---no-libcall -F main}"

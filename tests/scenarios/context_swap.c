@@ -1,6 +1,7 @@
 // Three swapcontext coroutines, each suspended with traced frames on its own stack.
 // modes: every
 // calls: body=3 give_way=60 resume=63 mix=60
+// calls-within: body mix=60 give_way=60 resume=0
 #include "scenario.h"
 
 #include <ucontext.h>

@@ -1,6 +1,7 @@
 // A coroutine is resumed by a new thread each time, so its calls return on other threads than
 // made them.
 // calls: worker=11 body=1 give_way=10 resume=11 mix=10
+// calls-within: body mix=10 give_way=10 resume=0 worker=0
 #include "coroutines.h"
 
 static struct coroutine task;

@@ -1,6 +1,7 @@
 // Coroutines with a hand-written switch, which returns on another stack than it was called on.
 // arch: x86_64
 // calls: body=2 give_way=2000 resume=2000 mix=2000
+// calls-within: body mix=2000 give_way=2000 resume=0
 #include "assembly.h"
 
 #define STACK_WORDS 4096

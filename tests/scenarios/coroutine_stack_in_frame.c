@@ -1,5 +1,6 @@
 // The coroutines' stacks lie inside main's frame, above the frames that resume them.
 // calls: body=2 give_way=20 resume=22 mix=20
+// calls-within: body mix=20 give_way=20 resume=0
 #include "coroutines.h"
 
 int main(void)

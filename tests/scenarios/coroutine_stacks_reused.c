@@ -1,5 +1,6 @@
 // Hundreds of coroutines on the heap are abandoned halfway, and new ones get their stacks.
 // calls: body=1500 give_way=7500 resume=7500 mix=7500
+// calls-within: give_way mix=0 body=0 resume=0
 #include "coroutines.h"
 
 #define COUNT 500

@@ -2,6 +2,7 @@
 // destructor.
 // modes: every
 // calls: relay=20 descend=2020 release=2020 mix=2040
+// calls-within: descend release=2020 mix=2020
 #include "scenario.h"
 
 #include <stdexcept>

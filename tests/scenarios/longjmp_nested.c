@@ -2,6 +2,7 @@
 // flags: -D_FORTIFY_SOURCE=2
 // modes: every
 // calls: attempt=200 descend=1100 mix=200
+// calls-within: attempt descend=1100 mix=0
 #include "scenario.h"
 
 #include <setjmp.h>

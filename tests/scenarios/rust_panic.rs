@@ -1,6 +1,7 @@
 // Rust panics that unwind through frames with destructors into catch_unwind.
 // modes: plain
 // calls: descend=120 release=120
+// calls-within: descend release=120
 use std::panic;
 use std::sync::atomic::{AtomicU32, Ordering};
 

@@ -1,6 +1,7 @@
 // Timer handlers leave by siglongjmp from wherever they land, often from inside the tracer.
 // modes: every -stripped
 // calls: on_timer=300 spin=300 churn=1
+// calls-within: spin churn=0
 // view: --no-libcall -F churn
 // tree:
 // churn() {

@@ -1,6 +1,7 @@
 // Exactly 500 timer signals land among hot traced calls, so many interrupt the tracer itself.
 // modes: every
 // calls: mix=300000 on_timer=500 tick=500
+// calls-within: on_timer tick=500 mix=0
 #include "scenario.h"
 
 #include <time.h>

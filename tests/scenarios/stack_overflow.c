@@ -1,5 +1,6 @@
 // The stack overflows, as likely in a hook as not, and the program recovers from its handler.
 // calls: on_overflow=3 descend>=3000 churn=1 mix=1000
+// calls-within: descend on_overflow=3 churn=0
 #include "scenario.h"
 
 #include <setjmp.h>

@@ -1,6 +1,7 @@
 // A chain of 100,000 tail calls in one stack frame, and tail calls through a pointer.
 // modes: every -cyg
 // calls: ping=50001 pong=50000 dispatch=100 mix=101
+// calls-within: ping pong=50000 mix=1 dispatch=0
 #include "scenario.h"
 
 unsigned pong(unsigned left, unsigned sum);

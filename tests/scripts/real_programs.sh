@@ -143,6 +143,15 @@ test_python() {
 	expect_coverage $PYTHON
 }
 
+test_python_own_tests() {
+	$PYTHON -c 'import test.test_generators' || skip "libpython3.11-testsuite is not installed"
+	capture traced weft record $PYTHON -m test test_generators test_coroutines test_exceptions \
+		test_struct test_thread test_ctypes
+	expect_match traced.out '^All 6 tests OK'
+	expect_status traced 0
+	expect_many_functions 2500
+}
+
 redis() {
 	redis-cli -s redis.socket "$@"
 }

@@ -134,3 +134,18 @@ test_not_a_trace() {
 		expect_refusal absent $command -d absent
 	done
 }
+
+# The version and the checksum are at these places in the header; see docs/format.md.
+test_newer_version() {
+	local version_offset=20 checksum_offset=28 hash=2166136261 byte bits
+	build endless -pg
+	weft record ./endless 1 >/dev/null
+	printf '\143' | overwrite weft.data $version_offset
+	for byte in $(od -An -v -tu1 -N $checksum_offset weft.data); do
+		hash=$(((hash ^ byte) * 16777619 & 0xffffffff))
+	done
+	for bits in 0 8 16 24; do
+		printf %b "\\0$(printf %o $((hash >> bits & 255)))"
+	done | overwrite weft.data $checksum_offset
+	expect_refusal 'version 99|newer' replay
+}
