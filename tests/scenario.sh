@@ -29,12 +29,15 @@ list_scenarios() {
 # Fills FIELD from the comment that opens the file $1.
 read_header() {
 	local line key
-	declare -gA FIELD=([flags]='' [modes]=''
-		[compilers]='' [arch]='' [library]='' [library-flags]='' [environment]='' [record]=''
-		[calls]='' [calls-unless-skipped]='' [calls-within]='' [status]='' [view]='' [tree]='')
+	declare -gA FIELD
+	for key in calls calls-unless-skipped calls-within status modes compilers flags library \
+		library-flags environment record arch view tree; do
+		FIELD[$key]=''
+	done
+	key=''
 
 	while IFS= read -r line && [[ $line == //* ]]; do
-		if [[ ${key-} == tree ]]; then
+		if [[ $key == tree ]]; then
 			FIELD[tree]+=${line:3}$'\n'
 		elif [[ $line =~ ^//\ ([a-z-]+):\ ?(.*) ]]; then
 			key=${BASH_REMATCH[1]}
@@ -118,6 +121,7 @@ run_scenario() {
 	program=("$PWD/$name")
 	[[ ${FIELD[library]} != opened ]] || program+=("$PWD/lib$name.so")
 	read -ra environment <<<"${FIELD[environment]}"
+	environment=(-i PATH=/usr/bin:/bin HOME="$PWD" TMPDIR="$PWD" "${environment[@]}")
 	capture untraced env "${environment[@]}" "${program[@]}"
 	[[ $(<untraced.status) != "$SKIPPED" ]] || skip "$(<untraced.err)"
 	expect_status untraced "${FIELD[status]:-0}"
