@@ -10,7 +10,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DWEFT_VERSION='"$(VERSION)"' -I. -Iarch/$(
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 # Loading capstone as a shared library would double the time that weft takes to start.
-LIBRARIES := -ldw -lelf -l:libcapstone.a -lzstd -liberty -lm -pthread
+LIBRARIES := -ldw -lelf -l:libcapstone.a -lzstd -lz -liberty -lm -pthread
 
 CORE_SOURCES := $(wildcard format/*.c user/*/*.c arch/$(ARCH)/*.c)
 COMMAND_SOURCES := $(wildcard cmd/*.c)

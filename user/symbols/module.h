@@ -1,6 +1,7 @@
 /* An executable or shared library: its identity, its functions and their names. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct module;
@@ -24,3 +25,18 @@ void module_span(const struct module *module, uint64_t *start, uint64_t *end);
 
 /* Why libweft.so cannot enter this executable ("it is statically linked"), or NULL if it can. */
 const char *module_obstacle(const struct module *module);
+
+/*
+ * For reading a trace: the name of the function at @address in the build that was recorded, whether
+ * or not that is still at @path. The caller frees it. Returns NULL if no name is found.
+ */
+char *symbols_find_name(struct module_cache *cache, const char *path, const char *build_id,
+			uint64_t address);
+
+/* Its contents, for the planner. */
+const struct image *module_image(const struct module *module);
+const struct dynamic *module_dynamic(const struct module *module);
+const struct symbol_table *module_symbols(struct module *module);
+
+bool module_is_go(const struct module *module);
+bool module_is_loader(const struct module *module);

@@ -1,0 +1,163 @@
+/* What the recorder knows about the processor: reading instructions, moving them, calling hooks. */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/plan.h"
+
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_RELOCATION_CALL_SLOT R_X86_64_JUMP_SLOT
+#define ARCH_RELOCATION_ADDRESS_SLOT R_X86_64_GLOB_DAT
+
+#define ARCH_JUMP_BYTES 5
+#define ARCH_SHORT_JUMP_BYTES 2
+#define ARCH_SHORT_JUMP_REACH 128 /* from its end: back by this much, forward by less */
+#define ARCH_FUNCTION_ALIGNMENT 16
+
+/* Reading instructions */
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_FILLER, /* what assemblers and linkers pad with */
+	FLOW_LANDING, /* marks where an indirect call may arrive, so it stays in place */
+	FLOW_CALL,
+	FLOW_BRANCH, /* a conditional jump */
+	FLOW_JUMP,
+	FLOW_RETURN,
+	FLOW_TRAP,
+};
+
+/* What an instruction's target is. */
+enum operand {
+	OPERAND_NONE,
+	OPERAND_CODE, /* where it goes */
+	OPERAND_MEMORY, /* what it reads or writes: for a call or a jump, the slot it goes through */
+	OPERAND_ADDRESS, /* what it takes the address of */
+	OPERAND_CONSTANT, /* a number, which is an address only in code at a fixed place */
+};
+
+/* For arch/ alone. Registers have their hardware numbers. */
+struct encoding {
+	int32_t displacement;
+	uint16_t opcode; /* its map in the high byte */
+	uint8_t modrm_offset; /* 0 if it has none */
+	uint8_t immediate_bytes;
+	uint8_t reg;
+	uint8_t rm; /* the other register, or the base of an address without an index */
+	bool in_memory : 1;
+	bool wide : 1;
+	bool locked : 1;
+	bool tied : 1; /* it works only at its own address */
+};
+
+struct instruction {
+	const uint8_t *bytes;
+	uint64_t address;
+	uint64_t target;
+	uint8_t size;
+	uint8_t flow;
+	uint8_t operand;
+	bool is_short; /* a jump or branch with the reach of a short jump */
+	struct encoding encoding;
+};
+
+/* Returns false if the @size bytes at @bytes do not begin with an instruction. */
+bool arch_decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *result);
+
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+	return instruction->flow < FLOW_JUMP;
+}
+
+static inline bool instruction_jumps(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
+}
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->size;
+}
+
+/* The slot that the PLT entry at @bytes jumps through, or 0 if it is no such entry. */
+uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address);
+
+/* The address of main that the start-up code at @bytes hands to libc, or 0. */
+uint64_t arch_find_main(const uint8_t *bytes, size_t size, uint64_t address);
+
+/* Following a function's stack frame */
+
+#define FRAME_BASE_COMPUTED 0xffff
+
+/* The canonical frame address, as DWARF gives it: a register plus an offset. */
+struct frame_rule {
+	int32_t offset;
+	uint16_t base;
+};
+
+#define ARCH_ENTRY_FRAME ((struct frame_rule){ .base = 7, .offset = 8 })
+
+static inline bool frame_is_as_at_entry(struct frame_rule rule)
+{
+	return rule.base == ARCH_ENTRY_FRAME.base && rule.offset == ARCH_ENTRY_FRAME.offset;
+}
+
+/* Starts as zeroes, with a rule. It is shown a function's instructions in address order. */
+struct frame_walk {
+	struct frame_rule rule; /* before the next instruction; set it where unwind tables know */
+	bool reads_return_address;
+	uint8_t callers_read; /* how many callers' return addresses it reaches by frame pointers */
+
+	/* For arch/ alone. */
+	struct frame_rule rule_at_branch;
+	bool has_pushed;
+	uint8_t chain_register;
+	uint8_t chain_depth;
+	uint8_t chain_life;
+};
+
+void arch_walk_frame(struct frame_walk *walk, const struct instruction *instruction);
+
+/* Writing code */
+
+/* An address in the module, or an offset in the plan's code. */
+struct place {
+	uint64_t address;
+	bool in_plan;
+};
+
+/* A few instructions. Whoever places them fills in the distances. Starts as zeroes. */
+struct snippet {
+	uint8_t bytes[64];
+	uint8_t size;
+	uint8_t distance_count;
+	struct distance {
+		struct place to;
+		uint8_t offset; /* of its 32 bits */
+		uint8_t origin; /* the offset that it counts from */
+	} distances[4];
+};
+
+/* Whether arch_write_moved() can make it do the same from another address. One thread at a time. */
+bool arch_can_move(const struct instruction *instruction);
+
+/* Each of these appends to @snippet. */
+void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argument);
+void arch_write_jump(struct snippet *snippet, struct place to);
+void arch_write_jump_through(struct snippet *snippet, uint64_t slot);
+void arch_write_short_jump(struct snippet *snippet, uint64_t from, uint64_t to);
+
+/*
+ * A copy of @instruction. A call or a jump goes straight to @to, if that is not NULL, and a call
+ * leaves the original's return address. With @leaves, HOOK_EXIT runs first if it is taken.
+ */
+void arch_write_moved(struct snippet *snippet, const struct instruction *instruction,
+		      const struct place *to, bool leaves);
+
+/* These replace @instruction where it is: a call or a jump by one to @to, a call by nothing. */
+void arch_write_redirected(struct snippet *snippet, const struct instruction *instruction,
+			   struct place to);
+void arch_write_dropped(struct snippet *snippet, const struct instruction *instruction);

@@ -1,0 +1,51 @@
+/* Recognises the short sequences that linkers and C libraries write. */
+#include "encoding.h"
+
+#define START_UP_INSTRUCTIONS 24
+
+uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address)
+{
+	struct instruction next;
+
+	for (size_t used = 0; arch_decode(bytes + used, size - used, address + used, &next);
+	     used += next.size) {
+		/* mold passes the relocation's number in %r11. */
+		bool sets_r11 = next.encoding.opcode == OP_SET + 3 && next.encoding.rm == 11;
+
+		if (next.flow == FLOW_JUMP && next.operand == OPERAND_MEMORY)
+			return next.target;
+		if (used > 4 || (next.flow != FLOW_LANDING && !sets_r11))
+			break;
+	}
+	return 0;
+}
+
+static bool sets_first_argument(const struct instruction *instruction)
+{
+	const struct encoding *encoding = &instruction->encoding;
+
+	if (instruction->operand == OPERAND_ADDRESS)
+		return encoding->reg == RDI;
+	return instruction->operand == OPERAND_CONSTANT && !encoding->in_memory &&
+	       encoding->rm == RDI;
+}
+
+uint64_t arch_find_main(const uint8_t *bytes, size_t size, uint64_t address)
+{
+	struct instruction next;
+	uint64_t argument = 0;
+	size_t used = 0;
+
+	for (int i = 0; i < START_UP_INSTRUCTIONS; i++, used += next.size) {
+		if (!arch_decode(bytes + used, size - used, address + used, &next) ||
+		    !instruction_falls_through(&next))
+			break;
+		if (next.flow == FLOW_CALL) {
+			used += next.size;
+			return used < size && bytes[used] == OP_HALT ? argument : 0;
+		}
+		if (sets_first_argument(&next))
+			argument = next.target;
+	}
+	return 0;
+}

@@ -1,0 +1,159 @@
+/* Writes the instructions of trampolines and patches. */
+#include <capstone/capstone.h>
+
+#include "encoding.h"
+
+#define HOOK_CALL_BYTES 15
+#define DISTANCE_BYTES 4
+
+#define PUT(snippet, ...) \
+	put(snippet, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+static void put(struct snippet *snippet, const void *bytes, size_t size)
+{
+	memcpy(snippet->bytes + snippet->size, bytes, size);
+	snippet->size += size;
+}
+
+/* Notes a distance in the last instruction, with @bytes_after more of the instruction behind it. */
+static void note_distance(struct snippet *snippet, struct place to, unsigned int bytes_after)
+{
+	snippet->distances[snippet->distance_count++] = (struct distance){
+		.to = to,
+		.offset = snippet->size - bytes_after - DISTANCE_BYTES,
+		.origin = snippet->size,
+	};
+}
+
+static void put_distance(struct snippet *snippet, struct place to)
+{
+	PUT(snippet, 0, 0, 0, 0);
+	note_distance(snippet, to, 0);
+}
+
+static bool capstone_agrees(const struct instruction *instruction)
+{
+	static csh capstone;
+	static cs_insn *decoded;
+	const uint8_t *bytes = instruction->bytes;
+	uint64_t address = instruction->address;
+	size_t size = instruction->size;
+
+	if (!decoded && cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) == CS_ERR_OK)
+		decoded = cs_malloc(capstone);
+	return decoded && cs_disasm_iter(capstone, &bytes, &size, &address, decoded) && !size;
+}
+
+bool arch_can_move(const struct instruction *instruction)
+{
+	return !instruction->encoding.tied && instruction->flow != FLOW_LANDING &&
+	       capstone_agrees(instruction);
+}
+
+void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argument)
+{
+	PUT(snippet, OP_PUSH_32);
+	put(snippet, &argument, sizeof(argument));
+	PUT(snippet, OP_INDIRECT, 0x15); /* call *hook(%rip) */
+	put_distance(snippet, (struct place){ hook * sizeof(uint64_t), .in_plan = true });
+	PUT(snippet, OP_INDIRECT, 0x64, 0x24, 0xd8); /* jmp *-40(%rsp) */
+}
+
+void arch_write_jump(struct snippet *snippet, struct place to)
+{
+	PUT(snippet, OP_JUMP);
+	put_distance(snippet, to);
+}
+
+void arch_write_jump_through(struct snippet *snippet, uint64_t slot)
+{
+	PUT(snippet, OP_INDIRECT, 0x25);
+	put_distance(snippet, (struct place){ .address = slot });
+}
+
+void arch_write_short_jump(struct snippet *snippet, uint64_t from, uint64_t to)
+{
+	PUT(snippet, OP_JUMP_8, to - from - ARCH_SHORT_JUMP_BYTES);
+}
+
+static void put_copy(struct snippet *snippet, const struct instruction *instruction)
+{
+	put(snippet, instruction->bytes, instruction->size);
+	if (instruction->operand == OPERAND_MEMORY || instruction->operand == OPERAND_ADDRESS)
+		note_distance(snippet, (struct place){ .address = instruction->target },
+			      instruction->encoding.immediate_bytes);
+}
+
+/*
+ * Trampolines have no unwind tables, so the callee must see the original return address. A real
+ * call makes the slot, which keeps the processor's return predictor in step. It skips a byte,
+ * because a call to the very next one is not counted there.
+ */
+static void put_return_address(struct snippet *snippet, uint64_t address)
+{
+	PUT(snippet, OP_CALL, 1, 0, 0, 0, OP_BREAKPOINT);
+	PUT(snippet, OP_PUSH, 0x48, OP_LEA, 0x05); /* push %rax; lea address(%rip), %rax */
+	put_distance(snippet, (struct place){ .address = address });
+	PUT(snippet, 0x48, OP_STORE, 0x44, 0x24, 8, OP_POP); /* mov %rax, 8(%rsp); pop %rax */
+}
+
+static void put_call_as_jump(struct snippet *snippet, const struct instruction *call)
+{
+	uint8_t *modrm = snippet->bytes + snippet->size + call->encoding.modrm_offset;
+
+	put_copy(snippet, call);
+	*modrm ^= (INDIRECT_CALL ^ INDIRECT_JUMP) << 3;
+}
+
+void arch_write_moved(struct snippet *snippet, const struct instruction *instruction,
+		      const struct place *to, bool leaves)
+{
+	struct place target = to ? *to : (struct place){ .address = instruction->target };
+	unsigned int condition = instruction->encoding.opcode & 15;
+
+	if (instruction->flow == FLOW_BRANCH && !leaves) {
+		PUT(snippet, 0x0f, (uint8_t)OP_BRANCH | condition);
+		put_distance(snippet, target);
+		return;
+	}
+	if (instruction->flow == FLOW_BRANCH)
+		PUT(snippet, OP_BRANCH_8 | (condition ^ 1), HOOK_CALL_BYTES + ARCH_JUMP_BYTES);
+	if (leaves)
+		arch_write_hook(snippet, HOOK_EXIT, 0);
+	if (instruction->flow == FLOW_CALL)
+		put_return_address(snippet, instruction_end(instruction));
+
+	if (to || instruction->operand == OPERAND_CODE)
+		arch_write_jump(snippet, target);
+	else if (instruction->flow == FLOW_CALL)
+		put_call_as_jump(snippet, instruction);
+	else if (instruction->flow != FLOW_FILLER)
+		put_copy(snippet, instruction);
+}
+
+void arch_write_redirected(struct snippet *snippet, const struct instruction *instruction,
+			   struct place to)
+{
+	if (instruction->is_short) {
+		put(snippet, instruction->bytes, instruction->size - 1);
+		PUT(snippet, to.address - instruction_end(instruction));
+	} else if (instruction->operand == OPERAND_CODE) {
+		put(snippet, instruction->bytes, instruction->size - DISTANCE_BYTES);
+		put_distance(snippet, to);
+	} else if (instruction->flow == FLOW_CALL) {
+		/* Idle prefixes keep the length, and so the return address. */
+		for (int i = ARCH_JUMP_BYTES; i < instruction->size; i++)
+			PUT(snippet, OP_ADDRESS_SIZE);
+		PUT(snippet, OP_CALL);
+		put_distance(snippet, to);
+	} else {
+		arch_write_jump(snippet, to);
+	}
+}
+
+void arch_write_dropped(struct snippet *snippet, const struct instruction *instruction)
+{
+	for (int i = ARCH_JUMP_BYTES; i < instruction->size; i++)
+		PUT(snippet, 0x66);
+	PUT(snippet, 0x0f, (uint8_t)OP_LONG_NOP, 0x44, 0, 0);
+}

@@ -1,0 +1,14 @@
+/* Finds the symbols that were stripped from a module. */
+#pragma once
+
+#include "user/symbols/table.h"
+
+struct debug_search {
+	const char *folder; /* --with-syms, or NULL */
+	const char *path;
+	const char *build_id; /* "" if it has none */
+	const struct image *image; /* NULL if the module itself is no longer at hand */
+};
+
+/* Adds the symbols of the first file that belongs to this very build, if there is one. */
+void debug_file_add_symbols(const struct debug_search *search, struct symbol_table *table);

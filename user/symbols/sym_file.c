@@ -1,0 +1,46 @@
+/* Reads lines of "OFFSET [SIZE] TYPE NAME", after comments of which one may give the build id. */
+#include "user/symbols/sym_file.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define BUILD_ID_COMMENT "# build-id: "
+
+static void add_line(struct symbol_table *table, const char *line, uint64_t base)
+{
+	char *rest;
+	struct symbol symbol = { .address = base + strtoull(line, &rest, 16) };
+
+	if (rest == line || strlen(rest) < 4)
+		return;
+	if (rest[2] != ' ')
+		symbol.size = strtoul(rest, &rest, 16);
+	if (strlen(rest) < 4 || !strchr("TtWw", rest[1]))
+		return;
+	symbol.scope = rest[1] == 't' ? SCOPE_LOCAL : SCOPE_GLOBAL;
+	symbol.name = rest + 3;
+	symbol_table_add(table, symbol);
+}
+
+bool sym_file_add_symbols(const struct debug_search *search, struct symbol_table *table)
+{
+	char *path = must_format("%s/%s.sym", search->folder, basename(search->path));
+	FILE *file = fopen(path, "re");
+	size_t count_before = table->symbols.count;
+	size_t capacity = 0;
+	char *line = NULL;
+
+	free(path);
+	if (!file)
+		return false;
+	while (getline(&line, &capacity, file) > 0) {
+		line[strcspn(line, "\r\n")] = 0;
+		if (!strncmp(line, BUILD_ID_COMMENT, strlen(BUILD_ID_COMMENT)) &&
+		    strcmp(line + strlen(BUILD_ID_COMMENT), search->build_id) != 0)
+			break;
+		add_line(table, line, search->image ? search->image->start : 0);
+	}
+	free(line);
+	fclose(file);
+	return table->symbols.count > count_before;
+}
