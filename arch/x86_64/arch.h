@@ -34,7 +34,8 @@ enum flow {
 enum operand {
 	OPERAND_NONE,
 	OPERAND_CODE, /* where it goes */
-	OPERAND_MEMORY, /* what it reads or writes: for a call or a jump, the slot it goes through */
+	OPERAND_MEMORY, /* what it reads or writes: for a call or a jump, the slot it goes through
+			 */
 	OPERAND_ADDRESS, /* what it takes the address of */
 	OPERAND_CONSTANT, /* a number, which is an address only in code at a fixed place */
 };

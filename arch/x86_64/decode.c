@@ -49,7 +49,12 @@ static const char two_byte_shapes[] = "MMMM-.....-.-M.B"
 				      "MMMMMMMMMMMMMMMM"
 				      "MMMMMMMMMMMMMMMM";
 
-enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
+enum {
+	REX_B = 1,
+	REX_X = 2,
+	REX_R = 4,
+	REX_W = 8
+};
 
 struct decoder {
 	const uint8_t *bytes;
@@ -155,7 +160,12 @@ static void read_modrm(struct decoder *decoder, struct encoding *encoding)
 /* Reads what follows the opcode. Returns false if the shape is invalid. */
 static bool read_operands(struct decoder *decoder, char shape, struct encoding *encoding)
 {
-	enum { MODRM = 0x10, VALID = 0x20, NARROWS = 0x40, BYTES = 0x0f };
+	enum {
+		MODRM = 0x10,
+		VALID = 0x20,
+		NARROWS = 0x40,
+		BYTES = 0x0f
+	};
 	static const uint8_t layouts[128] = {
 		['.'] = VALID,
 		['b'] = VALID | 1,
@@ -222,9 +232,10 @@ static void classify_indirect(struct instruction *instruction)
 	/* The odd ones are far. A moved call pushes before it reads its operand. */
 	encoding->tied |= variant & 1;
 	if (variant == INDIRECT_CALL && (instruction->bytes[encoding->modrm_offset] & 7) == RSP)
-		encoding->tied |= !encoding->in_memory ?
-					  encoding->rm == RSP :
-					  (instruction->bytes[encoding->modrm_offset + 1] & 7) == RSP;
+		encoding->tied |=
+			!encoding->in_memory ?
+				encoding->rm == RSP :
+				(instruction->bytes[encoding->modrm_offset + 1] & 7) == RSP;
 }
 
 static void classify(const struct decoder *decoder, struct instruction *instruction)
@@ -279,7 +290,8 @@ static void classify(const struct decoder *decoder, struct instruction *instruct
 		instruction->flow = FLOW_FILLER;
 		/* fall through */
 	case OP_INTERRUPT:
-	case OP_SYSCALL: /* a cancellation unwinds from here, which a trampoline has no tables for */
+	case OP_SYSCALL: /* a cancellation unwinds from here, which a trampoline has no tables for
+			  */
 		encoding->tied = true;
 		break;
 	case OP_HALT:

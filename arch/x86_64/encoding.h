@@ -5,9 +5,19 @@
 
 #include "arch.h"
 
-enum { RSP = 4, RBP = 5, RDI = 7, NO_REGISTER = 0xff };
+enum {
+	RSP = 4,
+	RBP = 5,
+	RDI = 7,
+	NO_REGISTER = 0xff
+};
 
-enum { MAP_0F = 0x100, MAP_0F38 = 0x200, MAP_0F3A = 0x300, MAP_VECTOR = 0x400 };
+enum {
+	MAP_0F = 0x100,
+	MAP_0F38 = 0x200,
+	MAP_0F3A = 0x300,
+	MAP_VECTOR = 0x400
+};
 
 enum opcode {
 	OP_PUSH = 0x50, /* plus a register */
@@ -47,8 +57,15 @@ enum opcode {
 };
 
 /* Some opcodes are told apart by the ModRM byte's register field. */
-enum { ARITHMETIC_ADD = 0, ARITHMETIC_SUB = 5 };
-enum { INDIRECT_CALL = 2, INDIRECT_JUMP = 4, INDIRECT_PUSH = 6 };
+enum {
+	ARITHMETIC_ADD = 0,
+	ARITHMETIC_SUB = 5
+};
+enum {
+	INDIRECT_CALL = 2,
+	INDIRECT_JUMP = 4,
+	INDIRECT_PUSH = 6
+};
 
 static inline unsigned int variant_of(const struct instruction *instruction)
 {

@@ -131,7 +131,8 @@ static void infer_rule(struct frame_walk *walk, const struct instruction *instru
 			*rule = walk->rule_at_branch;
 	} else if (rule->base == DWARF_RBP) {
 		if (encoding->opcode == OP_LEAVE || (pops(encoding) && encoding->rm == RBP))
-			*rule = (struct frame_rule){ .base = DWARF_RSP, .offset = rule->offset - WORD };
+			*rule = (struct frame_rule){ .base = DWARF_RSP,
+						     .offset = rule->offset - WORD };
 	} else if (rule->base != DWARF_RSP) {
 		return;
 	} else if (is_move(encoding, &to, &from) && !encoding->in_memory && to == RBP &&

@@ -37,9 +37,9 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 		(array)->count++;                               \
 	} while (0)
 
-#define array_for_each(item, array)                        \
-	for (typeof((array)->items) item = (array)->items; \
-	     item && item < (array)->items + (array)->count; item++)
+#define array_for_each(item, array)                                                             \
+	for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; \
+	     item++)
 
 #define array_free(array)                               \
 	do {                                            \

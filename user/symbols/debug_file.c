@@ -75,7 +75,8 @@ static bool try_build_id(const struct debug_search *search, struct symbol_table 
 	const char *id = search->build_id;
 
 	return strlen(id) > 2 &&
-	       try_path(search, table, must_format("%s/.build-id/%.2s/%s.debug", folder, id, id + 2));
+	       try_path(search, table,
+			must_format("%s/.build-id/%.2s/%s.debug", folder, id, id + 2));
 }
 
 static const char *debug_link(const struct debug_search *search)
@@ -103,10 +104,10 @@ static bool try_debug_link(const struct debug_search *search, struct symbol_tabl
 	const char *link = debug_link(search);
 	int length = (int)(basename(path) - path);
 
-	return link && (try_path(search, table, must_format("%.*s%s", length, path, link)) ||
-			try_path(search, table, must_format("%.*s.debug/%s", length, path, link)) ||
-			try_path(search, table,
-				 must_format(SYSTEM_FOLDER "%.*s%s", length, path, link)));
+	return link &&
+	       (try_path(search, table, must_format("%.*s%s", length, path, link)) ||
+		try_path(search, table, must_format("%.*s.debug/%s", length, path, link)) ||
+		try_path(search, table, must_format(SYSTEM_FOLDER "%.*s%s", length, path, link)));
 }
 
 /* libdwfl holds the client. It is asked only here, because loading that takes milliseconds. */

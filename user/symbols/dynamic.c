@@ -208,7 +208,8 @@ bool dynamic_next_named(const struct dynamic *dynamic, const char *name,
 
 	if (!read_gnu_hash(dynamic, &hash, &buckets))
 		return next_by_old_hash(dynamic, name, symbol);
-	for (uint32_t index = word_at(dynamic, buckets, wanted % hash.bucket_count); index; index++) {
+	for (uint32_t index = word_at(dynamic, buckets, wanted % hash.bucket_count); index;
+	     index++) {
 		uint32_t word = chain_word(dynamic, &hash, buckets, index);
 
 		if ((word | 1) == (wanted | 1) && index > after &&

@@ -250,7 +250,8 @@ static void find_recorded_symbols(struct module_cache *cache, const char *path,
 				  const char *build_id, struct recorded_build *build)
 {
 	struct debug_search search = { cache->symbol_folder, path, build_id, NULL };
-	struct module *module = module_cache_open(cache, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+	struct module *module =
+		module_cache_open(cache, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 	bool may_be_same = module && !strcmp(module->build_id, build_id);
 
 	symbol_table_init(&build->found_elsewhere);
@@ -259,7 +260,8 @@ static void find_recorded_symbols(struct module_cache *cache, const char *path,
 		build->symbols = module_symbols(module);
 		return;
 	}
-	/* Without a build id nothing shows that it was not rebuilt: only --with-syms is believed. */
+	/* Without a build id nothing shows that it was not rebuilt: only --with-syms is believed.
+	 */
 	search.image = may_be_same ? &module->image : NULL;
 	if (*build_id || search.folder)
 		debug_file_add_symbols(&search, &build->found_elsewhere);

@@ -106,7 +106,8 @@ bool symbol_table_add_elf(struct symbol_table *table, Elf *elf)
 			.name = code_name(&symtab, &entry),
 			.address = entry.st_value,
 			.size = entry.st_size,
-			.scope = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? SCOPE_LOCAL : SCOPE_GLOBAL,
+			.scope = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? SCOPE_LOCAL :
+									    SCOPE_GLOBAL,
 		};
 
 		if (symbol.name)

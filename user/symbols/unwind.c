@@ -13,7 +13,11 @@ struct index {
 	size_t count;
 };
 
-enum { PAIR_CODE, PAIR_ENTRY, PAIR_BYTES = 8 };
+enum {
+	PAIR_CODE,
+	PAIR_ENTRY,
+	PAIR_BYTES = 8
+};
 
 static struct index read_index(const struct image *image)
 {
@@ -107,8 +111,8 @@ static bool read_common(const struct image *image, uint64_t address, struct unwi
 		return false;
 	entry->code_factor = cursor_leb128(&cursor, false);
 	entry->data_factor = (int64_t)cursor_leb128(&cursor, true);
-	entry->return_column = version == 1 ? cursor_fixed(&cursor, 1) :
-					      cursor_leb128(&cursor, false);
+	entry->return_column =
+		version == 1 ? cursor_fixed(&cursor, 1) : cursor_leb128(&cursor, false);
 	*encodings = (struct encodings){ .augmented = *letters == 'z', .handlers = DW_EH_PE_omit };
 	if (encodings->augmented) {
 		uint64_t size = cursor_leb128(&cursor, false);

@@ -85,7 +85,8 @@ static void apply(struct machine *machine, uint8_t operation, const uint64_t ope
 		break;
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
-		row->rule.offset = (int32_t)(operands[1] * (operation == DW_CFA_def_cfa ? 1 : factor));
+		row->rule.offset =
+			(int32_t)(operands[1] * (operation == DW_CFA_def_cfa ? 1 : factor));
 		/* fall through */
 	case DW_CFA_def_cfa_register:
 		row->rule.base = operands[0];

@@ -1,0 +1,72 @@
+/* Decodes a part, beside its unwind rows. */
+#include "user/plan/body.h"
+
+#include <string.h>
+
+/* Returns the row that holds at the part's start. */
+static const struct unwind_row *read_rows(struct body *body, const struct image *image,
+					  const struct part *part)
+{
+	const struct unwind_row *row;
+
+	if (part->unwind && unwind_read(image, part->unwind, &body->unwind)) {
+		unwind_read_rows(image, &body->unwind, &body->rows);
+	} else {
+		memset(&body->unwind, 0, sizeof(body->unwind));
+		body->rows.count = 0;
+		array_push(&body->rows, (struct unwind_row){ part->start, ARCH_ENTRY_FRAME, true });
+	}
+	row = body->rows.items;
+	while (row + 1 < body->rows.items + body->rows.count && row[1].address <= part->start)
+		row++;
+	body->frame_is_inferred = body->rows.count == 1 && frame_is_as_at_entry(row->rule);
+	body->starts_like_function =
+		frame_is_as_at_entry(row->rule) && row->has_caller && !body->unwind.is_signal_frame;
+	return row;
+}
+
+void body_read(struct body *body, const struct image *image, const struct part *part)
+{
+	const struct unwind_row *row = read_rows(body, image, part);
+	const struct unwind_row *last_row = body->rows.items + body->rows.count - 1;
+	struct frame_walk walk = { .rule = row->rule };
+	size_t size;
+	const uint8_t *bytes = image_bytes(image, part->start, &size);
+	size_t length = part->end - part->start < size ? part->end - part->start : size;
+	bool may_be_padding = part->kind == PART_GAP;
+
+	body->instructions.count = 0;
+	body->undecodable = false;
+	for (size_t used = 0; used < length;) {
+		struct body_instruction *next;
+
+		array_reserve(&body->instructions, body->instructions.count + 1);
+		next = &body->instructions.items[body->instructions.count];
+		/* Linkers fill the room between sections with zeroes. */
+		if ((may_be_padding && !bytes[used]) ||
+		    !arch_decode(bytes + used, size - used, part->start + used, &next->is) ||
+		    next->is.size > length - used) {
+			body->undecodable = true;
+			used++;
+			continue;
+		}
+		while (row < last_row && row[1].address <= next->is.address)
+			row++;
+		if (!body->frame_is_inferred)
+			walk.rule = row->rule;
+		next->in_frame = !frame_is_as_at_entry(walk.rule);
+		arch_walk_frame(&walk, &next->is);
+		may_be_padding = part->kind == PART_GAP && (next->is.flow == FLOW_FILLER ||
+							    !instruction_falls_through(&next->is));
+		body->instructions.count++;
+		used += next->is.size;
+	}
+	body->reads_return_address = walk.reads_return_address;
+	body->callers_read = walk.callers_read;
+}
+
+void body_free(struct body *body)
+{
+	array_free(&body->instructions);
+	array_free(&body->rows);
+}

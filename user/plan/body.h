@@ -1,0 +1,32 @@
+/* One part's instructions, decoded, and what they do with the stack. */
+#pragma once
+
+#include "user/plan/part.h"
+#include "user/symbols/unwind.h"
+
+struct body_instruction {
+	struct instruction is;
+	bool in_frame; /* before it, the top of the stack is not the return address */
+};
+
+/* Starts as zeroes, and serves for one part after another. */
+struct body {
+	ARRAY(struct body_instruction) instructions;
+	struct unwind_entry unwind; /* zeroes if it has none */
+	unwind_rows rows;
+	bool starts_like_function;
+	bool frame_is_inferred; /* no unwind table tells it, as in much hand-written code */
+	bool undecodable; /* some bytes were passed over */
+	bool reads_return_address;
+	uint8_t callers_read;
+};
+
+void body_read(struct body *body, const struct image *image, const struct part *part);
+void body_free(struct body *body);
+
+/* Whether @instruction jumps straight to somewhere outside @part. */
+static inline bool jumps_out_of(const struct part *part, const struct instruction *instruction)
+{
+	return instruction_jumps(instruction) && instruction->operand == OPERAND_CODE &&
+	       (instruction->target < part->start || instruction->target >= part->end);
+}

@@ -1,0 +1,102 @@
+/* Places snippets, and works out their distances as format/plan.h wants them. */
+#include "user/plan/builder.h"
+
+#include <string.h>
+
+#include "user/base/sorted.h"
+
+void builder_init(struct builder *builder, const struct image *image)
+{
+	*builder = (struct builder){ .image = image };
+	builder->code.count = PLAN_HOOKS * sizeof(uint64_t);
+	array_reserve(&builder->code, builder->code.count);
+}
+
+struct place builder_next_place(const struct builder *builder)
+{
+	return (struct place){ .address = builder->code.count, .in_plan = true };
+}
+
+static void copy_snippet(uint8_t *bytes, uint64_t address, const struct snippet *snippet)
+{
+	memcpy(bytes, snippet->bytes, snippet->size);
+	for (int i = 0; i < snippet->distance_count; i++) {
+		const struct distance *distance = &snippet->distances[i];
+		uint32_t value = distance->to.address - (address + distance->origin);
+
+		memcpy(bytes + distance->offset, &value, sizeof(value));
+	}
+}
+
+void builder_add_code(struct builder *builder, const struct snippet *snippet)
+{
+	size_t start = builder->code.count;
+
+	array_reserve(&builder->code, start + snippet->size);
+	copy_snippet(builder->code.items + start, start, snippet);
+	builder->code.count += snippet->size;
+	for (int i = 0; i < snippet->distance_count; i++)
+		if (!snippet->distances[i].to.in_plan)
+			array_push(&builder->links, start + snippet->distances[i].offset);
+}
+
+void builder_rewind(struct builder *builder, struct place place)
+{
+	builder->code.count = place.address;
+	while (builder->links.count &&
+	       builder->links.items[builder->links.count - 1] >= place.address)
+		builder->links.count--;
+}
+
+void builder_add_patch(struct builder *builder, uint64_t address, const struct snippet *snippet)
+{
+	bool is_linked = snippet->distance_count && snippet->distances->to.in_plan;
+	struct plan_patch patch = {
+		.address = address,
+		.size = snippet->size,
+		.link = is_linked ? snippet->distances->offset : PLAN_NO_LINK,
+	};
+
+	copy_snippet(patch.bytes, address, snippet);
+	image_read(builder->image, address, patch.expected, patch.size);
+	array_push(&builder->patches, patch);
+}
+
+static int compare_patches(const void *a, const void *b)
+{
+	return ORDER(((const struct plan_patch *)a)->address,
+		     ((const struct plan_patch *)b)->address);
+}
+
+static struct plan lay_out(struct builder *builder)
+{
+	struct plan_header header = {
+		.patch_count = builder->patches.count,
+		.link_count = builder->links.count,
+		.code_bytes = builder->code.count,
+		.module_start = builder->image->start,
+		.module_end = builder->image->end,
+	};
+	size_t patch_bytes = header.patch_count * sizeof(struct plan_patch);
+	size_t link_bytes = header.link_count * sizeof(uint32_t);
+	size_t size = sizeof(header) + patch_bytes + link_bytes + header.code_bytes;
+	uint8_t *bytes = must_realloc(NULL, size, 1);
+	uint8_t *next = mempcpy(bytes, &header, sizeof(header));
+
+	array_sort(&builder->patches, compare_patches);
+	next = mempcpy(next, builder->patches.items, patch_bytes);
+	if (link_bytes)
+		next = mempcpy(next, builder->links.items, link_bytes);
+	memcpy(next, builder->code.items, header.code_bytes);
+	return (struct plan){ bytes, size };
+}
+
+struct plan builder_finish(struct builder *builder)
+{
+	struct plan plan = builder->patches.count ? lay_out(builder) : (struct plan){ 0 };
+
+	array_free(&builder->patches);
+	array_free(&builder->links);
+	array_free(&builder->code);
+	return plan;
+}

@@ -1,0 +1,28 @@
+/* Collects patches and code, and lays them out as a plan. */
+#pragma once
+
+#include "arch.h"
+#include "user/plan/planner.h"
+#include "user/symbols/image.h"
+
+struct builder {
+	const struct image *image;
+	ARRAY(struct plan_patch) patches;
+	ARRAY(uint32_t) links;
+	ARRAY(uint8_t) code;
+};
+
+void builder_init(struct builder *builder, const struct image *image);
+
+/* Where the next code will lie. */
+struct place builder_next_place(const struct builder *builder);
+void builder_add_code(struct builder *builder, const struct snippet *snippet);
+
+/* Takes back the code from @place on. */
+void builder_rewind(struct builder *builder, struct place place);
+
+/* @snippet is one instruction, for the module's @address. */
+void builder_add_patch(struct builder *builder, uint64_t address, const struct snippet *snippet);
+
+/* Frees the builder. The caller frees the plan's bytes. */
+struct plan builder_finish(struct builder *builder);

@@ -1,0 +1,34 @@
+/* What is known about a module's code before it is patched: its parts, and every way into them. */
+#pragma once
+
+#include "user/plan/body.h"
+#include "user/plan/imports.h"
+#include "user/plan/marks.h"
+
+struct code {
+	struct module *module;
+	const struct image *image;
+	const import_list *imports;
+	part_list parts;
+	struct marks marks;
+	bool is_whole; /* else it has only a few parts, and what they jump to */
+	bool is_instrumented; /* it imports a tracer's hook */
+};
+
+/* Reads all of @module's code. */
+struct code *code_survey(struct module *module, const import_list *imports);
+
+/* Reads only @parts, which it takes over, and those that they jump to. */
+struct code *code_survey_parts(struct module *module, const import_list *imports, part_list *parts);
+
+void code_destroy(struct code *code);
+
+/* The import that @instruction calls or jumps to through its slot, or NULL. */
+const struct import *code_import_used(const struct code *code,
+				      const struct instruction *instruction);
+
+/* IMPORT_ORDINARY, unless @instruction calls a tracer's hook. */
+enum import_role code_hook_called(const struct code *code, const struct instruction *instruction);
+
+/* Whether the function at @address, or one that it jumps to, reads its return address. */
+bool code_reads_return_address(const struct module *module, uint64_t address, uint64_t size);

@@ -1,0 +1,25 @@
+/* The functions that are patched in every recording, traced or not. */
+#pragma once
+
+#include "format/plan.h"
+#include "user/symbols/module.h"
+#include "user/symbols/table.h"
+
+/* In place of an enum plan_intercept: it acts on who called it, so it must never see a stub. */
+#define GUARD_ONLY PLAN_INTERCEPTS
+
+struct intercept {
+	struct symbol symbol;
+	uint8_t kind;
+};
+
+typedef ARRAY(struct intercept) intercept_list;
+
+/* With @thorough it reads all of the module's names, which only a traced module is worth. */
+void intercepts_find(struct module *module, bool thorough, intercept_list *intercepts);
+
+/* The _Unwind_GetIP that goes with the module's _Unwind_Backtrace, or 0. */
+uint64_t intercepts_find_get_ip(struct module *module, bool thorough);
+
+/* Whether that function is guarded where it is defined. */
+bool intercepts_guard(const struct module *module, const char *name);

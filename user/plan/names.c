@@ -1,0 +1,107 @@
+/* The lists of names that get special treatment. */
+#include "user/plan/names.h"
+
+#include <string.h>
+
+#include "user/symbols/module.h"
+#include "user/symbols/table.h"
+
+/* A listed name that ends with '*' is a prefix. */
+static bool fits(const char *name, const char *listed)
+{
+	for (; *listed != '*'; name++, listed++)
+		if (*name != *listed || !*name)
+			return *name == *listed;
+	return true;
+}
+
+bool name_is_among(const char *name, const char *const *names)
+{
+	for (; *names; names++)
+		if (fits(name, *names))
+			return true;
+	return false;
+}
+
+bool name_is_ignored_import(const char *name)
+{
+	static const char *const names[] = {
+		"__cyg_profile_func_exit",
+		"__monstartup",
+		"_mcleanup",
+		"__gmon_start__",
+		"__libc_start_main",
+		"__cxa_finalize",
+		"_ITM_registerTMCloneTable",
+		"_ITM_deregisterTMCloneTable",
+		"__tls_get_addr", /* part of an access to a variable, not a call in the source */
+		NULL,
+	};
+
+	return name_is_among(name, names);
+}
+
+bool name_is_toolchain_code(const char *name)
+{
+	static const char *const names[] = {
+		"_start",
+		"_init",
+		"_fini",
+		"__libc_csu_init",
+		"__libc_csu_fini",
+		"__gmon_start__",
+		"_dl_relocate_static_pie",
+		"frame_dummy",
+		"register_tm_clones",
+		"deregister_tm_clones",
+		"__do_global_dtors_aux",
+		"__x86_indirect_thunk*",
+		"__x86_return_thunk",
+		"__llvm_retpoline_*",
+		"__morestack*",
+		/* A thread can be cancelled at any instruction of these, so all must unwind. */
+		"__pthread_enable_asynccancel",
+		"__pthread_disable_asynccancel",
+		"__GI___pthread_enable_asynccancel",
+		"__GI___pthread_disable_asynccancel",
+		"__syscall_cancel_arch*",
+		NULL,
+	};
+
+	return name_is_among(name, names);
+}
+
+bool name_tolerates_stub(const char *name)
+{
+	static const char *const names[] = {
+		"setjmp",      "sigsetjmp",   "longjmp",    "siglongjmp", "longjmp_chk",
+		"getcontext",  "swapcontext", "setcontext", "vfork",	  "cxa_throw",
+		"cxa_rethrow", "Unwind_*",    NULL,
+	};
+
+	return name_is_among(name + strspn(name, "_"), names);
+}
+
+bool name_is_copied_code(const char *name)
+{
+	static const char *const names[] = { "Builtins_*", "v8_Default_embedded_blob_*", NULL };
+
+	return name_is_among(name, names);
+}
+
+bool names_show_stack_walker(const struct module *module)
+{
+	static const char *const names[] = {
+		"_ZN2v82V810GetVersionEv", /* V8 */
+		"luaJIT_setmode",	   "JVM_GC", /* HotSpot */
+		"caml_start_program", /* OCaml's native runtime */
+		"mono_jit_init",
+	};
+	struct dynamic_symbol symbol;
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (dynamic_find(module_dynamic(module), names[i], NULL, &symbol) ||
+		    elf_find_function(module_image(module)->elf, names[i]))
+			return true;
+	return module_is_go(module);
+}

@@ -1,0 +1,262 @@
+/* Binds each module's imports as the loader will, and keeps the plans that result. */
+#include "user/plan/planner.h"
+
+#include <string.h>
+
+#include "user/plan/names.h"
+#include "user/plan/patcher.h"
+
+/* What was found about an imported function's code. */
+struct definition {
+	struct definition_key {
+		const struct module *module;
+		uint64_t address;
+	} key;
+	bool reads_return_address;
+	UT_hash_handle hh;
+};
+
+struct planner {
+	struct plan_options options;
+	struct sites sites;
+	struct unit *units;
+	struct definition *definitions;
+};
+
+struct process {
+	struct module *const *loaded;
+	size_t count;
+};
+
+/* Where an import leads. If nothing defines it yet, that is the importer, with no address. */
+struct binding {
+	struct unit *unit;
+	struct dynamic_symbol symbol;
+};
+
+struct planner *planner_create(const struct plan_options *options, planner_skip_fn *on_skip,
+			       void *context)
+{
+	struct planner *planner = must_calloc(1, sizeof(*planner));
+
+	planner->options = *options;
+	planner->sites = (struct sites){ .on_skip = on_skip, .context = context };
+	return planner;
+}
+
+void planner_destroy(struct planner *planner)
+{
+	struct definition *definition;
+	struct unit *unit;
+
+	if (!planner)
+		return;
+	definition = planner->definitions;
+	unit = planner->units;
+	HASH_CLEAR(hh, planner->definitions);
+	HASH_CLEAR(hh, planner->units);
+	for (struct definition *next; definition; definition = next) {
+		next = definition->hh.next;
+		free(definition);
+	}
+	for (struct unit *next; unit; unit = next) {
+		next = unit->hh.next;
+		unit_destroy(unit);
+	}
+	sites_free(&planner->sites);
+	free(planner);
+}
+
+static struct unit *find_unit(struct planner *planner, struct unit_key key)
+{
+	struct unit *unit;
+
+	HASH_FIND(hh, planner->units, &key, sizeof(key), unit);
+	return unit;
+}
+
+static struct unit *unit_at(struct planner *planner, struct process process, size_t index)
+{
+	struct unit_key key = { process.loaded[index], index == 0 };
+	struct unit *unit = find_unit(planner, key);
+
+	if (!unit) {
+		unit = unit_create(key, &planner->options, &planner->sites);
+		HASH_ADD(hh, planner->units, key, sizeof(key), unit);
+	}
+	return unit;
+}
+
+static struct binding bind_import(struct planner *planner, struct process process,
+				  struct unit *importer, const struct dynamic_symbol *wanted)
+{
+	const char *version = dynamic_version(module_dynamic(importer->key.module), wanted);
+	struct dynamic_symbol found;
+
+	for (size_t i = 0; i < process.count; i++)
+		if (dynamic_find(module_dynamic(process.loaded[i]), wanted->name, version, &found))
+			return (struct binding){ unit_at(planner, process, i), found };
+	return (struct binding){ importer, { .name = wanted->name } };
+}
+
+static bool reads_return_address(struct planner *planner, const struct binding *binding)
+{
+	struct definition_key key = { binding->unit->key.module, binding->symbol.address };
+	struct definition *definition;
+
+	HASH_FIND(hh, planner->definitions, &key, sizeof(key), definition);
+	if (!definition) {
+		definition = must_calloc(1, sizeof(*definition));
+		definition->key = key;
+		definition->reads_return_address =
+			code_reads_return_address(key.module, key.address, binding->symbol.size);
+		HASH_ADD(hh, planner->definitions, key, sizeof(key), definition);
+	}
+	return definition->reads_return_address;
+}
+
+static bool must_not_see_stub(struct planner *planner, const struct binding *binding)
+{
+	const struct unit *definer = binding->unit;
+	const char *name = binding->symbol.name;
+
+	if (!definer->allows_stubs)
+		return true;
+	return binding->symbol.type == STT_FUNC && !definer->makes_stubs &&
+	       !name_tolerates_stub(name) && !intercepts_guard(definer->key.module, name) &&
+	       reads_return_address(planner, binding);
+}
+
+/* An IFUNC's address is its resolver's, which names the functions that it chooses among. */
+static bool is_recorded(const struct binding *binding)
+{
+	const struct unit *definer = binding->unit;
+	struct part resolver = { .start = binding->symbol.address,
+				 .end = binding->symbol.address + binding->symbol.size };
+	struct body body = { 0 };
+	bool recorded = false;
+
+	if (binding->symbol.type != STT_GNU_IFUNC || !definer->recorded.count)
+		return unit_records(definer, binding->symbol.address);
+	body_read(&body, module_image(definer->key.module), &resolver);
+	array_for_each(instruction, &body.instructions)
+		recorded |= instruction->is.operand == OPERAND_ADDRESS &&
+			    unit_records(definer, instruction->is.target);
+	body_free(&body);
+	return recorded;
+}
+
+/* A fixed executable lends its PLT entry as the function's address, and traces calls there. */
+static bool leads_to_executable(struct process process, const struct import *import,
+				const char *name)
+{
+	struct dynamic_symbol symbol = { 0 };
+
+	return import->holds_address &&
+	       dynamic_next_named(module_dynamic(process.loaded[0]), name, &symbol) &&
+	       !symbol.defined;
+}
+
+static struct call_hook choose_call_hook(struct planner *planner, struct process process,
+					 struct unit *unit, const struct import *import)
+{
+	struct call_hook none = { .hook = NO_HOOK };
+	struct dynamic_symbol wanted;
+	struct binding binding;
+	uint32_t id = 0;
+	bool bare;
+
+	if (import->role != IMPORT_ORDINARY || !(unit->traces_library_calls || unit->makes_stubs) ||
+	    !dynamic_symbol(module_dynamic(unit->key.module), import->symbol, &wanted) ||
+	    leads_to_executable(process, import, wanted.name))
+		return none;
+	binding = bind_import(planner, process, unit, &wanted);
+	if (is_recorded(&binding) || module_is_loader(binding.unit->key.module))
+		return none;
+
+	bare = !unit->allows_stubs || must_not_see_stub(planner, &binding);
+	if (unit->traces_library_calls)
+		id = sites_library_call_id(&planner->sites, binding.unit->key.module,
+					   &binding.symbol);
+	if (!id)
+		return bare && unit->makes_stubs ? (struct call_hook){ .hook = HOOK_UNWRAP } : none;
+	sites_get(&planner->sites, id)->bare |= bare;
+	sites_get(&planner->sites, id)->exit_unseen |= bare;
+	return (struct call_hook){ bare ? HOOK_ENTRY_BARE : HOOK_ENTRY, id };
+}
+
+struct plan planner_plan(struct planner *planner, struct module *const *loaded, size_t count,
+			 size_t index)
+{
+	struct process process = { loaded, count };
+	struct unit *unit = unit_at(planner, process, index);
+	struct unit_plan result = { .call_hooks = must_calloc(unit->imports.count,
+							      sizeof(struct call_hook)) };
+
+	for (size_t i = 0; i < unit->imports.count; i++)
+		result.call_hooks[i] =
+			choose_call_hook(planner, process, unit, &unit->imports.items[i]);
+	array_for_each(known, &unit->plans) {
+		if (!memcmp(known->call_hooks, result.call_hooks,
+			    unit->imports.count * sizeof(struct call_hook))) {
+			free(result.call_hooks);
+			return known->plan;
+		}
+	}
+	result.plan = patch_unit(unit, &planner->options, &planner->sites, result.call_hooks);
+	array_push(&unit->plans, result);
+	return result.plan;
+}
+
+bool planner_site(struct planner *planner, uint32_t id, struct site *site)
+{
+	const struct site *found = sites_get(&planner->sites, id);
+
+	if (found)
+		*site = *found;
+	return found;
+}
+
+/* Follows a PLT entry that stands for a library's function, among the modules seen so far. */
+static void follow_plt(struct planner *planner, const struct unit *executable, struct unit_key *key,
+		       uint64_t *address)
+{
+	const struct dynamic *dynamic = module_dynamic(key->module);
+	const struct import *import =
+		imports_find_by_plt(&executable->imports, dynamic->image, *address);
+	struct dynamic_symbol wanted, found;
+
+	if (!import || !dynamic_symbol(dynamic, import->symbol, &wanted) ||
+	    wanted.address != *address)
+		return;
+	for (const struct unit *unit = planner->units; unit; unit = unit->hh.next) {
+		if (!unit->key.is_executable &&
+		    dynamic_find(module_dynamic(unit->key.module), wanted.name,
+				 dynamic_version(dynamic, &wanted), &found)) {
+			*key = unit->key;
+			*address = found.address;
+			return;
+		}
+	}
+}
+
+uint32_t planner_site_at(struct planner *planner, struct module *module, uint64_t address)
+{
+	const struct unit *executable = find_unit(planner, (struct unit_key){ module, true });
+	struct unit_key key = { module, executable != NULL };
+	struct function function;
+	struct unwind_entry entry;
+
+	if (executable)
+		follow_plt(planner, executable, &key, &address);
+	function =
+		(struct function){ key.module, symbol_table_at(module_symbols(key.module), address),
+				   address, 0 };
+	if (function.symbol)
+		function.size = function.symbol->size;
+	else if (unwind_find(module_image(key.module), address, &entry))
+		function.size = entry.end - entry.start;
+	return unit_wants(key, &planner->options, &function, true) ?
+		       sites_function_id(&planner->sites, &function) :
+		       0;
+}

@@ -1,0 +1,177 @@
+/* Writes a part's moved instructions into the plan, and the patches that lead to them. */
+#include "user/plan/rewrite.h"
+
+#include <string.h>
+
+#include "user/base/sorted.h"
+
+void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part)
+{
+	size_t count;
+
+	rewrite->code = code;
+	rewrite->part = part;
+	body_read(&rewrite->body, code->image, part);
+	count = rewrite->body.instructions.count;
+	array_reserve(&rewrite->steps, count + 1);
+	memset(rewrite->steps.items, 0, (count + 1) * sizeof(struct step));
+	rewrite->steps.count = count;
+	rewrite->islands.count = 0;
+	rewrite->entry = count > 1 && rewrite_instruction(rewrite, 0)->flow == FLOW_LANDING;
+}
+
+void rewrite_free(struct rewrite *rewrite)
+{
+	body_free(&rewrite->body);
+	array_free(&rewrite->steps);
+	array_free(&rewrite->islands);
+	array_free(&rewrite->changes);
+}
+
+/* The moved instruction that @branch goes to, or -1. A loop to the start comes after the hooks. */
+static ssize_t moved_target(const struct rewrite *rewrite, const struct instruction *branch)
+{
+	size_t index;
+
+	if (!instruction_jumps(branch) || branch->operand != OPERAND_CODE ||
+	    jumps_out_of(rewrite->part, branch))
+		return -1;
+	if (branch->target == rewrite->part->start) {
+		index = rewrite->entry;
+	} else {
+		if (!(marks_at(&rewrite->code->marks, branch->target) & MARK_JUMPED_TO))
+			return -1;
+		index = array_count_below(&rewrite->body.instructions, is.address, branch->target);
+		if (!rewrite->steps.items[index].moved ||
+		    rewrite_instruction(rewrite, index)->address != branch->target)
+			return -1;
+	}
+	return rewrite->steps.items[index].moved ? (ssize_t)index : -1;
+}
+
+ssize_t rewrite_lost_target(const struct rewrite *rewrite, const struct instruction *branch)
+{
+	ssize_t index = moved_target(rewrite, branch);
+
+	if (index < 0 || (size_t)index == rewrite->entry)
+		return index;
+	return rewrite->steps.items[index].head_bytes ? -1 : index;
+}
+
+const struct island *rewrite_find_island(const struct rewrite *rewrite, size_t index, bool is_head,
+					 uint64_t from)
+{
+	array_for_each(island, &rewrite->islands)
+		if (island->index == index && island->is_head == is_head &&
+		    island->address + ARCH_SHORT_JUMP_REACH - from < 2UL * ARCH_SHORT_JUMP_REACH)
+			return island;
+	return NULL;
+}
+
+static struct place in_plan(uint32_t offset)
+{
+	return (struct place){ .address = offset, .in_plan = true };
+}
+
+static void write_copy(struct rewrite *rewrite, struct builder *builder, size_t index)
+{
+	const struct instruction *instruction = rewrite_instruction(rewrite, index);
+	struct step *step = &rewrite->steps.items[index];
+	ssize_t target = moved_target(rewrite, instruction);
+	struct place to = in_plan(target < 0 ? step->detour : rewrite->steps.items[target].copy);
+	struct snippet snippet = { 0 };
+
+	step->copy = builder_next_place(builder).address;
+	if (!step->dropped)
+		arch_write_moved(&snippet, instruction, target >= 0 || step->detour ? &to : NULL,
+				 step->leaves);
+	if (instruction_falls_through(instruction) && !rewrite_calls(rewrite, index) &&
+	    !step[1].moved)
+		arch_write_jump(&snippet,
+				(struct place){ .address = instruction_end(instruction) });
+	builder_add_code(builder, &snippet);
+}
+
+static void write_copies(struct rewrite *rewrite, struct builder *builder)
+{
+	for (size_t i = 0; i < rewrite->steps.count; i++)
+		if (rewrite->steps.items[i].moved)
+			write_copy(rewrite, builder, i);
+}
+
+static void patch_jump(struct builder *builder, uint64_t address, struct place to)
+{
+	struct snippet snippet = { 0 };
+
+	arch_write_jump(&snippet, to);
+	builder_add_patch(builder, address, &snippet);
+}
+
+static void patch_head(const struct rewrite *rewrite, struct builder *builder, size_t index,
+		       struct place to)
+{
+	uint64_t address = rewrite_instruction(rewrite, index)->address;
+	struct snippet snippet = { 0 };
+
+	if (rewrite->steps.items[index].head_bytes == ARCH_SHORT_JUMP_BYTES) {
+		const struct island *island =
+			rewrite_find_island(rewrite, index, true, address + ARCH_SHORT_JUMP_BYTES);
+
+		arch_write_short_jump(&snippet, address, island->address);
+		builder_add_patch(builder, address, &snippet);
+		address = island->address;
+	}
+	patch_jump(builder, address, to);
+}
+
+static void patch_in_place(const struct rewrite *rewrite, struct builder *builder, size_t index)
+{
+	const struct instruction *instruction = rewrite_instruction(rewrite, index);
+	const struct step *step = &rewrite->steps.items[index];
+	ssize_t target = rewrite_lost_target(rewrite, instruction);
+	struct snippet snippet;
+	struct place to = in_plan(step->detour);
+
+	if (target < 0 && !step->dropped && !step->detour)
+		return;
+	if (target >= 0 && instruction->is_short)
+		to = (struct place){ .address = rewrite_find_island(rewrite, target, false,
+								    instruction_end(instruction))
+							->address };
+	else if (target >= 0)
+		to = in_plan(rewrite->steps.items[target].copy);
+
+	memset(&snippet, 0, sizeof(snippet));
+	if (step->dropped)
+		arch_write_dropped(&snippet, instruction);
+	else
+		arch_write_redirected(&snippet, instruction, to);
+	builder_add_patch(builder, instruction->address, &snippet);
+}
+
+void rewrite_finish(struct rewrite *rewrite, struct builder *builder, const struct snippet *hooks,
+		    size_t offset)
+{
+	const struct step *steps = rewrite->steps.items;
+	struct place entry = in_plan(builder_next_place(builder).address + offset);
+	struct place copies;
+
+	if (steps[rewrite->entry].moved)
+		builder_add_code(builder, hooks);
+	/* The first pass finds where each copy lies, for the branches in the second. */
+	copies = builder_next_place(builder);
+	write_copies(rewrite, builder);
+	builder_rewind(builder, copies);
+	write_copies(rewrite, builder);
+
+	for (size_t i = 0; i < rewrite->steps.count; i++) {
+		if (steps[i].head_bytes)
+			patch_head(rewrite, builder, i,
+				   i == rewrite->entry ? entry : in_plan(steps[i].copy));
+		else if (!steps[i].moved)
+			patch_in_place(rewrite, builder, i);
+	}
+	array_for_each(island, &rewrite->islands)
+		if (!island->is_head)
+			patch_jump(builder, island->address, in_plan(steps[island->index].copy));
+}

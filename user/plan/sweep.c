@@ -1,0 +1,290 @@
+/* Passes once over the code and the data, and marks each place that control can reach. */
+#include "user/plan/sweep.h"
+
+#include <string.h>
+
+/* An instruction may read this much at the address that it names. */
+#define DATA_BYTES 8
+
+struct padding {
+	uint32_t start, end;
+};
+
+struct sweep {
+	struct code *code;
+	struct body body;
+	edge_list edges;
+	ARRAY(struct padding) paddings;
+	address_list landing_pads;
+	struct edge fall; /* out of the last part; its source is NULL if control stops there */
+	uint64_t swept_to;
+};
+
+static void take_bytes(struct marks *marks, uint64_t address)
+{
+	for (int i = 0; i < DATA_BYTES; i++)
+		marks_add(marks, address + i, MARK_TAKEN);
+}
+
+static bool read_table_entry(const struct code *code, const struct instruction *reference,
+			     uint64_t index, uint64_t *target)
+{
+	uint64_t table = reference->target;
+	int32_t distance;
+
+	if (reference->operand == OPERAND_CONSTANT)
+		return image_read(code->image, table + index * sizeof(*target), target,
+				  sizeof(*target));
+	if (!image_read(code->image, table + index * sizeof(distance), &distance, sizeof(distance)))
+		return false;
+	*target = table + distance;
+	return true;
+}
+
+/*
+ * Takes whatever @reference points to for a jump table, for as long as its entries lead into @part
+ * or into a part that may be its cold half.
+ */
+static void scan_jump_table(struct sweep *sweep, struct part *part,
+			    const struct instruction *reference)
+{
+	struct code *code = sweep->code;
+	size_t edges_before = sweep->edges.count;
+	bool leads_inside = false;
+	uint64_t target;
+
+	for (uint64_t i = 0; read_table_entry(code, reference, i, &target); i++) {
+		const struct part *other;
+
+		if (target >= part->start && target <= part->end) {
+			if (target > part->start && target < part->end) {
+				marks_add(&code->marks, target, MARK_PINNED);
+				leads_inside = true;
+			}
+			continue;
+		}
+		other = target - code->marks.start < code->marks.size ?
+				parts_find(&code->parts, target) :
+				NULL;
+		if (!other || !(unwind_follows(part, other) || unwind_follows(other, part) ||
+				part_is_named_cold(other) || part_is_named_cold(part)))
+			break;
+		if (target != other->start)
+			marks_add(&code->marks, target, MARK_PINNED);
+		else
+			array_push(&sweep->edges,
+				   (struct edge){ part, target, .kind = EDGE_TABLE });
+	}
+	if (!leads_inside)
+		sweep->edges.count = edges_before;
+	part->has_jump_table |= leads_inside;
+}
+
+static void note_transfer(struct sweep *sweep, struct part *part,
+			  const struct body_instruction *instruction)
+{
+	const struct instruction *is = &instruction->is;
+	struct edge edge = { part, is->target, is->flow == FLOW_JUMP ? EDGE_JUMP : EDGE_BRANCH,
+			     instruction->in_frame, sweep->body.frame_is_inferred };
+
+	if (is->flow == FLOW_CALL) {
+		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO | MARK_PINNED);
+	} else if (jumps_out_of(part, is)) {
+		/* Compilers send paths that cannot happen to the function's end. */
+		if (is->target == part->end && instruction->in_frame)
+			edge.kind = EDGE_FALL;
+		part->can_leave |= !instruction->in_frame;
+		array_push(&sweep->edges, edge);
+	} else if (is->target != part->start) {
+		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO);
+	}
+}
+
+static void note_reference(struct sweep *sweep, struct part *part, const struct instruction *is)
+{
+	struct code *code = sweep->code;
+
+	if (is->operand == OPERAND_CONSTANT && !image_is_fixed(code->image))
+		return;
+	part->refers_to_itself |= is->target > part->start && is->target < part->end;
+	if (is->operand != OPERAND_MEMORY) {
+		marks_add(&code->marks, is->target, MARK_PINNED);
+		if (part->kind != PART_GAP && is->target - code->marks.start >= code->marks.size)
+			scan_jump_table(sweep, part, is);
+	} else if (code_import_used(code, is)) {
+		part->uses_imports = true;
+	} else if (part->kind != PART_GAP && is->target - code->marks.start < code->marks.size) {
+		take_bytes(&code->marks, is->target);
+	}
+}
+
+static void note_instruction(struct sweep *sweep, struct part *part,
+			     const struct body_instruction *instruction)
+{
+	const struct instruction *is = &instruction->is;
+
+	if (is->operand == OPERAND_CODE)
+		note_transfer(sweep, part, instruction);
+	else if (is->operand != OPERAND_NONE)
+		note_reference(sweep, part, is);
+
+	if (is->flow == FLOW_CALL) {
+		enum import_role role = code_hook_called(sweep->code, is);
+
+		part->calls_mcount |= role == IMPORT_MCOUNT;
+		part->reports_itself |= role == IMPORT_ENTRY_REPORT;
+	} else if (is->flow == FLOW_RETURN) {
+		part->can_leave = true;
+	} else if (is->flow == FLOW_JUMP && is->operand != OPERAND_CODE) {
+		part->can_leave |= !instruction->in_frame;
+	}
+}
+
+static void note_padding(struct sweep *sweep, const struct instruction *filler)
+{
+	size_t count = sweep->paddings.count;
+
+	if (count && sweep->paddings.items[count - 1].end == filler->address)
+		sweep->paddings.items[count - 1].end = instruction_end(filler);
+	else
+		array_push(&sweep->paddings,
+			   (struct padding){ filler->address, instruction_end(filler) });
+}
+
+/* Filler is dead after an instruction that does not go on, until something jumps into it. */
+static void find_padding(struct sweep *sweep, struct part *part)
+{
+	bool is_gap = part->kind == PART_GAP;
+	bool trusted = is_gap || (!part->undecodable && !part->refers_to_itself);
+	bool dead = is_gap && sweep->swept_to == part->start && !sweep->fall.from;
+	uint64_t expected = part->start;
+	const struct body_instruction *last = NULL;
+
+	array_for_each(instruction, &sweep->body.instructions) {
+		trusted &= instruction->is.address == expected;
+		expected = instruction_end(&instruction->is);
+		if (instruction->is.flow != FLOW_FILLER) {
+			dead = !instruction_falls_through(&instruction->is);
+			trusted &= !is_gap;
+			last = instruction;
+		} else if (dead && trusted) {
+			note_padding(sweep, &instruction->is);
+		}
+	}
+	/* A call at the very end does not return. */
+	if (last && (dead || last->is.flow == FLOW_CALL))
+		sweep->fall.from = NULL;
+	else if (last || !is_gap)
+		sweep->fall = (struct edge){ part, 0, EDGE_FALL, last && last->in_frame && !is_gap,
+					     sweep->body.frame_is_inferred };
+}
+
+/* A call to its own middle, to replace the return address that this pushes. */
+static bool is_retpoline(const struct part *part, const struct instruction *first)
+{
+	return first->flow == FLOW_CALL && first->operand == OPERAND_CODE &&
+	       first->target > instruction_end(first) && first->target < part->end;
+}
+
+static void sweep_part(struct sweep *sweep, struct part *part)
+{
+	struct body *body = &sweep->body;
+
+	if (sweep->fall.from && part->kind != PART_GAP && sweep->swept_to == part->start) {
+		sweep->fall.to = part->start;
+		array_push(&sweep->edges, sweep->fall);
+	}
+	if (part->kind == PART_DATA)
+		return;
+	body_read(body, sweep->code->image, part);
+	array_for_each(instruction, &body->instructions)
+		note_instruction(sweep, part, instruction);
+	if (!part->inner)
+		unwind_read_landing_pads(sweep->code->image, &body->unwind, &sweep->landing_pads);
+
+	part->undecodable = body->undecodable || !body->instructions.count;
+	part->reads_return_address = body->reads_return_address;
+	part->callers_read = body->callers_read;
+	if (part->kind == PART_FUNCTION &&
+	    (!body->starts_like_function ||
+	     (body->instructions.count && is_retpoline(part, &body->instructions.items->is))))
+		part->kind = PART_FRAGMENT;
+	find_padding(sweep, part);
+	sweep->swept_to = part->end;
+}
+
+static void pin_words(struct code *code, const GElf_Phdr *segment)
+{
+	const uint8_t *bytes = code->image->bytes + segment->p_offset;
+	uint64_t word;
+
+	for (uint64_t at = -segment->p_vaddr % sizeof(word); at + sizeof(word) <= segment->p_filesz;
+	     at += sizeof(word)) {
+		memcpy(&word, bytes + at, sizeof(word));
+		marks_add(&code->marks, word, MARK_PINNED);
+	}
+}
+
+/* Pointers to code lie in the data as they are, or in the relocations that will put them there. */
+static void pin_pointers(struct code *code)
+{
+	const struct dynamic *dynamic = module_dynamic(code->module);
+	Elf64_Rela relocation;
+
+	array_for_each(segment, &code->image->segments)
+		if (image_is_fixed(code->image) ||
+		    (dynamic->values[DT_RELR] && segment->p_flags & PF_W))
+			pin_words(code, segment);
+	for (size_t i = 0; dynamic_relocation(dynamic, i, &relocation); i++)
+		if (!ELF64_R_SYM(relocation.r_info))
+			marks_add(&code->marks, relocation.r_addend, MARK_PINNED);
+}
+
+/* The loader writes there, before or after the patches. */
+static void take_relocated_bytes(struct code *code)
+{
+	const struct dynamic *dynamic = module_dynamic(code->module);
+	Elf64_Rela relocation;
+
+	for (size_t i = 0; dynamic_relocation(dynamic, i, &relocation); i++)
+		take_bytes(&code->marks, relocation.r_offset);
+}
+
+static void pin_entries(struct sweep *sweep)
+{
+	struct code *code = sweep->code;
+
+	array_for_each(part, &code->parts)
+		if (part->kind != PART_GAP)
+			marks_add(&code->marks, part->start, MARK_PINNED);
+	array_for_each(edge, &sweep->edges)
+		marks_add(&code->marks, edge->to, MARK_JUMPED_TO | MARK_PINNED);
+	array_for_each(pad, &sweep->landing_pads)
+		marks_add(&code->marks, *pad, MARK_PINNED);
+	if (code->is_whole)
+		array_for_each(symbol, &module_symbols(code->module)->symbols)
+			marks_add(&code->marks, symbol->address, MARK_PINNED);
+}
+
+void sweep_code(struct code *code)
+{
+	struct sweep sweep = { .code = code };
+
+	array_for_each(part, &code->parts)
+		sweep_part(&sweep, part);
+	if (code->is_whole)
+		pin_pointers(code);
+	if (dynamic_relocates_code(module_dynamic(code->module)))
+		take_relocated_bytes(code);
+	sweep_classify(code, &sweep.edges);
+	pin_entries(&sweep);
+	array_for_each(padding, &sweep.paddings)
+		for (uint64_t at = padding->start; at < padding->end && !marks_at(&code->marks, at);
+		     at++)
+			marks_add(&code->marks, at, MARK_FREE);
+
+	body_free(&sweep.body);
+	array_free(&sweep.edges);
+	array_free(&sweep.paddings);
+	array_free(&sweep.landing_pads);
+}

@@ -1,0 +1,196 @@
+/* Decides which functions of a module are traced. */
+#include "user/plan/unit.h"
+
+#include "user/base/sorted.h"
+#include "user/plan/names.h"
+
+/* Patches and trampolines reach each other by signed 32-bit distances. */
+#define ADDRESS_LIMIT (1UL << 31)
+
+static bool rule_applies(const struct patch_rule *rule, struct unit_key key)
+{
+	return pattern_has_module(rule->pattern) ?
+		       pattern_matches_module(rule->pattern, module_path(key.module)) :
+		       key.is_executable;
+}
+
+static bool rule_matches(const struct patch_rule *rule, struct module *module,
+			 const struct function *function)
+{
+	struct name_buffer buffer;
+
+	if (!function->symbol)
+		return pattern_matches(rule->pattern, function_name(function, &buffer));
+	for (const struct symbol *alias = function->symbol; alias;
+	     alias = symbol_table_alias(module_symbols(module), alias))
+		if (pattern_matches(rule->pattern, alias->name))
+			return true;
+	return false;
+}
+
+bool unit_wants(struct unit_key key, const struct plan_options *options,
+		const struct function *function, bool by_default)
+{
+	bool wanted = by_default;
+
+	for (size_t i = 0; i < options->rule_count; i++)
+		if (rule_applies(&options->rules[i], key) &&
+		    rule_matches(&options->rules[i], key.module, function))
+			wanted = !options->rules[i].unpatch;
+	return wanted && (function->size >= options->min_size || !function->size);
+}
+
+/* Whether some -P applies to the module of @key, or with NULL to any. */
+static bool asks_for_patches(const struct plan_options *options, const struct unit_key *key)
+{
+	for (size_t i = 0; i < options->rule_count; i++)
+		if (!options->rules[i].unpatch && (!key || rule_applies(&options->rules[i], *key)))
+			return true;
+	return false;
+}
+
+static bool traces_everything(const struct unit *unit, const struct plan_options *options,
+			      const struct code *code)
+{
+	if (!unit->key.is_executable || options->force || asks_for_patches(options, NULL))
+		return false;
+	array_for_each(part, &code->parts)
+		if (part->calls_mcount || part->reports_itself)
+			return false;
+	return true;
+}
+
+static void choose_functions(struct unit *unit, const struct plan_options *options,
+			     struct sites *sites, struct code *code)
+{
+	bool everything = traces_everything(unit, options, code);
+
+	unit->recorded.count = 0;
+	array_for_each(part, &code->parts) {
+		struct function function = function_of_part(code, part);
+		const char *name = part->symbol ? part->symbol->name : "";
+
+		if (part->kind == PART_GAP && part->calls_mcount)
+			sites_skip(sites, &function,
+				   "no symbol or unwind entry marks the functions here");
+		if (name_is_toolchain_code(name))
+			part->kind = PART_FRAGMENT;
+		if (name_tolerates_stub(name))
+			part->reads_return_address = false;
+		if (part->kind != PART_FUNCTION ||
+		    !unit_wants(unit->key, options, &function,
+				everything || part->calls_mcount || part->reports_itself))
+			continue;
+		if (!unit->allows_stubs && name_is_copied_code(name)) {
+			sites_skip(sites, &function, "its runtime copies it to other addresses");
+			continue;
+		}
+		array_push(&unit->recorded, part->start);
+		part->traced = !part->reports_itself;
+		unit->makes_stubs |= part->traced && unit->allows_stubs;
+	}
+}
+
+static void mark_intercepts(const struct unit *unit, struct sites *sites, struct code *code)
+{
+	array_for_each(intercept, &unit->intercepts) {
+		const struct symbol *symbol = &intercept->symbol;
+		struct part *part = parts_find(&code->parts, symbol->address);
+
+		if (!part || part->start != symbol->address) {
+			sites_skip(sites,
+				   &(struct function){ code->module, symbol, symbol->address, 0 },
+				   "no unwind entry starts there");
+			continue;
+		}
+		if (!part->symbol)
+			part->symbol = symbol;
+		part->always_guarded = intercept->kind == GUARD_ONLY;
+		part->intercepted = intercept->kind != GUARD_ONLY;
+		part->intercept = intercept->kind;
+	}
+}
+
+static struct code *survey(struct unit *unit, const struct plan_options *options,
+			   struct sites *sites)
+{
+	struct module *module = unit->key.module;
+	part_list parts = { 0 };
+	struct code *code;
+
+	if (unit->is_surveyed) {
+		code = code_survey(module, &unit->imports);
+		choose_functions(unit, options, sites, code);
+	} else {
+		array_for_each(intercept, &unit->intercepts)
+			parts_add_one(module, &parts, intercept->symbol.address,
+				      intercept->symbol.size);
+		code = code_survey_parts(module, &unit->imports, &parts);
+	}
+	mark_intercepts(unit, sites, code);
+	return code;
+}
+
+struct unit *unit_create(struct unit_key key, const struct plan_options *options,
+			 struct sites *sites)
+{
+	const struct image *image = module_image(key.module);
+	const struct dynamic *dynamic = module_dynamic(key.module);
+	struct unit *unit = must_calloc(1, sizeof(*unit));
+
+	unit->key = key;
+	if (!image_is_native(image))
+		return unit;
+	if (image->end >= ADDRESS_LIMIT) {
+		sites_skip(sites,
+			   &(struct function){ .module = key.module, .address = image->start },
+			   "its module reaches beyond 2 GB");
+		return unit;
+	}
+	unit->traces_library_calls = !options->no_libcall && !module_is_loader(key.module) &&
+				     (key.is_executable || options->nest_libcall);
+	unit->is_surveyed = key.is_executable || unit->traces_library_calls ||
+			    asks_for_patches(options, &key) ||
+			    imports_show_instrumentation(dynamic);
+	unit->allows_stubs = !options->entries_only &&
+			     !(unit->is_surveyed && names_show_stack_walker(key.module));
+	intercepts_find(key.module, unit->is_surveyed, &unit->intercepts);
+	if (unit->is_surveyed)
+		imports_read(dynamic, &unit->imports);
+	unit->code = survey(unit, options, sites);
+	return unit;
+}
+
+void unit_destroy(struct unit *unit)
+{
+	array_for_each(plan, &unit->plans) {
+		free(plan->call_hooks);
+		free((void *)plan->plan.bytes);
+	}
+	array_free(&unit->plans);
+	array_free(&unit->imports);
+	array_free(&unit->intercepts);
+	array_free(&unit->recorded);
+	code_destroy(unit->code);
+	free(unit);
+}
+
+struct code *unit_take_code(struct unit *unit, const struct plan_options *options,
+			    struct sites *sites)
+{
+	struct code *code = unit->code ? unit->code : survey(unit, options, sites);
+
+	unit->code = NULL;
+	return code;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+bool unit_records(const struct unit *unit, uint64_t address)
+{
+	return unit->recorded.count && bsearch(&address, unit->recorded.items, unit->recorded.count,
+					       sizeof(address), compare_addresses);
+}
