@@ -39,8 +39,8 @@
 
 #ifndef __ASSEMBLER__
 
-#include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define RAW_TICK_BITS 48
@@ -138,8 +138,8 @@ enum pool_trouble {
 };
 
 struct pool_header {
-	/* Robust, and held by the recorder for as long as it drains. */
-	pthread_mutex_t recorder;
+	uint32_t
+		recorder; /* a robust futex: it holds the recorder's tid for as long as it drains */
 	uint64_t vdso_clock; /* 0 if ticks are the CPU's; else clock_gettime's offset in the vDSO */
 	uint32_t block_limit; /* blocks below this may be used */
 	uint32_t troubles; /* a bit for each */

@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "inproc/system.h"
 
@@ -51,8 +52,7 @@ static struct block *map_segment(uint32_t number)
 bool pool_is_drained(void)
 {
 	/* The kernel clears the owner's tid when it dies. */
-	return pool &&
-	       (__atomic_load_n(&pool->recorder.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
+	return pool && (__atomic_load_n(&pool->recorder, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
 }
 
 /* A block that was used before is the first choice: it is mapped and likely in a cache. */

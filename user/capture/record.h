@@ -11,6 +11,8 @@ struct record_options {
 	const struct filter_options *filter;
 	struct plan_options plan;
 	uint64_t max_bytes; /* 0 for no limit */
+	bool replayed; /* it is read at once, so weft keeps its output and the reader tells of gaps
+			*/
 	bool verbose;
 };
 

@@ -1,0 +1,317 @@
+/* Numbers modules, layouts and functions, under one lock that also guards the planner. */
+#include "user/capture/catalog.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "user/base/message.h"
+#include "user/capture/program.h"
+
+#define NOT_IN_TRACE UINT32_MAX
+#define GAP_LIMIT 20
+
+struct listed_module {
+	struct module *module;
+	uint32_t number; /* for targets, from 1 */
+	uint32_t in_trace;
+	UT_hash_handle hh;
+};
+
+struct placement {
+	uint64_t bias;
+	struct module *module;
+};
+
+struct layout {
+	UT_hash_handle hh;
+	uint32_t number; /* from 1 */
+	size_t count;
+	struct placement placements[];
+};
+
+struct catalog {
+	pthread_mutex_t lock;
+	const struct record_options *options;
+	struct module_cache *cache;
+	struct planner *planner;
+	struct trace_writer *writer;
+	struct filter *filter;
+	uint32_t *known_sites;
+
+	ARRAY(struct listed_module *) modules;
+	struct listed_module *modules_by_address;
+	ARRAY(struct layout *) layouts;
+	struct layout *layouts_by_content;
+	ARRAY(char *) gaps;
+	size_t skipped;
+};
+
+static struct listed_module *list_module(struct catalog *catalog, const struct module *module)
+{
+	struct listed_module *listed;
+
+	HASH_FIND_PTR(catalog->modules_by_address, &module, listed);
+	if (listed)
+		return listed;
+	listed = must_calloc(1, sizeof(*listed));
+	array_push(&catalog->modules, listed);
+	listed->module = (struct module *)module;
+	listed->number = catalog->modules.count;
+	listed->in_trace = NOT_IN_TRACE;
+	HASH_ADD_PTR(catalog->modules_by_address, module, listed);
+	return listed;
+}
+
+static uint32_t module_in_trace(struct catalog *catalog, const struct module *module)
+{
+	struct listed_module *listed = list_module(catalog, module);
+
+	if (listed->in_trace == NOT_IN_TRACE) {
+		struct trace_module entry = { module_path(module), module_build_id(module) };
+
+		listed->in_trace = trace_writer_add_module(catalog->writer, &entry);
+	}
+	return listed->in_trace;
+}
+
+static struct module *module_by_number(const struct catalog *catalog, uint32_t number)
+{
+	if (!number || number > catalog->modules.count)
+		return NULL;
+	return catalog->modules.items[number - 1]->module;
+}
+
+static void on_skip(void *context, const struct module *module, const char *name,
+		    const char *reason)
+{
+	struct catalog *catalog = context;
+	struct trace_skip skip = { name, reason, module_in_trace(catalog, module) };
+
+	trace_writer_add_skip(catalog->writer, &skip);
+	catalog->skipped++;
+}
+
+struct catalog *catalog_create(const struct record_options *options, struct module_cache *modules,
+			       struct trace_writer *writer, struct filter *filter)
+{
+	struct catalog *catalog = must_calloc(1, sizeof(*catalog));
+
+	pthread_mutex_init(&catalog->lock, NULL);
+	catalog->options = options;
+	catalog->cache = modules;
+	catalog->writer = writer;
+	catalog->filter = filter;
+	catalog->planner = planner_create(&options->plan, on_skip, catalog);
+	/* It never moves, so that pairing reads it without the lock. Untouched pages are free. */
+	catalog->known_sites = must_calloc(SITE_ID_LIMIT, sizeof(uint32_t));
+	catalog->known_sites[0] = 1;
+	return catalog;
+}
+
+void catalog_close(struct catalog *catalog)
+{
+	const struct record_options *options = catalog->options;
+
+	/* Kept for good: threads that still serve a target stop here until the process ends. */
+	pthread_mutex_lock(&catalog->lock);
+	if (catalog->skipped)
+		say("%zu function%s could not be traced; `weft info --skipped` says why",
+		    catalog->skipped, catalog->skipped == 1 ? "" : "s");
+	for (size_t at = 0; at < options->plan.rule_count; at++)
+		pattern_report_unmatched(options->plan.rules[at].pattern);
+	array_for_each(rule, &options->filter->rules)
+		pattern_report_unmatched(rule->pattern);
+	array_for_each(gap, &catalog->gaps)
+		if (!options->replayed)
+			say("%s", *gap);
+}
+
+void catalog_add_gap(struct catalog *catalog, const char *format, ...)
+{
+	bool known = false;
+	va_list arguments;
+	char text[PATH_MAX];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	pthread_mutex_lock(&catalog->lock);
+	if (catalog->gaps.count >= GAP_LIMIT)
+		snprintf(text, sizeof(text), "more is missing than these lines list");
+	array_for_each(gap, &catalog->gaps)
+		known |= !strcmp(*gap, text);
+	if (!known) {
+		array_push(&catalog->gaps, must_strdup(text));
+		trace_writer_add_gap(catalog->writer, text);
+	}
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+uint32_t catalog_add_module(struct catalog *catalog, int fd)
+{
+	char *path = program_path_of(fd);
+	struct module *module;
+	uint32_t number;
+
+	pthread_mutex_lock(&catalog->lock);
+	module = module_cache_open(catalog->cache, fd);
+	number = module ? list_module(catalog, module)->number : 0;
+	pthread_mutex_unlock(&catalog->lock);
+	if (!module)
+		catalog_add_gap(catalog, "%s is not traced: it cannot be read as ELF", path);
+	free(path);
+	return number;
+}
+
+/* Takes over @layout. A library that comes and goes makes the same few again and again. */
+static uint32_t number_layout(struct catalog *catalog, struct layout *layout)
+{
+	size_t bytes = layout->count * sizeof(layout->placements[0]);
+	struct layout *same;
+
+	HASH_FIND(hh, catalog->layouts_by_content, layout->placements, bytes, same);
+	if (same) {
+		free(layout);
+		return same->number;
+	}
+	array_push(&catalog->layouts, layout);
+	layout->number = catalog->layouts.count;
+	HASH_ADD_KEYPTR(hh, catalog->layouts_by_content, layout->placements, bytes, layout);
+	return layout->number;
+}
+
+uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modules, size_t count,
+		      struct plan *plans)
+{
+	struct layout *layout = must_calloc(1, sizeof(*layout) + count * sizeof(struct placement));
+	struct module **loaded = must_calloc(count, sizeof(*loaded));
+	uint32_t number = 0;
+
+	pthread_mutex_lock(&catalog->lock);
+	for (; layout->count < count; layout->count++) {
+		const struct request_module *module = &modules[layout->count];
+
+		loaded[layout->count] = module_by_number(catalog, module->number);
+		if (!loaded[layout->count])
+			break;
+		layout->placements[layout->count] =
+			(struct placement){ module->bias, loaded[layout->count] };
+	}
+	if (layout->count == count) {
+		number = number_layout(catalog, layout);
+		for (size_t at = 0; at < count; at++)
+			if (modules[at].is_new)
+				plans[at] = planner_plan(catalog->planner, loaded, count, at);
+	} else {
+		free(layout);
+	}
+	pthread_mutex_unlock(&catalog->lock);
+	free(loaded);
+	return number;
+}
+
+void catalog_plan_failed(struct catalog *catalog, uint32_t number, int error)
+{
+	const struct module *module;
+
+	pthread_mutex_lock(&catalog->lock);
+	module = module_by_number(catalog, number);
+	pthread_mutex_unlock(&catalog->lock);
+	if (module)
+		catalog_add_gap(catalog, "%s could not be patched: %s", module_path(module),
+				error == ESTALE ? "its code in memory is not that of its file" :
+						  strerror(error));
+}
+
+bool catalog_may_enter(struct catalog *catalog, int fd)
+{
+	char *path = program_path_of(fd);
+	struct program_check check;
+
+	pthread_mutex_lock(&catalog->lock);
+	check = program_check(catalog->cache, fd);
+	pthread_mutex_unlock(&catalog->lock);
+	if (check.obstacle)
+		catalog_add_gap(catalog, "%s was executed and is not traced: %s", path,
+				check.obstacle);
+	free(path);
+	return !check.obstacle;
+}
+
+const uint32_t *catalog_known_sites(const struct catalog *catalog)
+{
+	return catalog->known_sites;
+}
+
+static uint32_t function_of_site(struct catalog *catalog, uint32_t id)
+{
+	struct site site;
+	uint32_t number;
+
+	if (!id)
+		return NO_FUNCTION;
+	if (catalog->known_sites[id])
+		return catalog->known_sites[id] - 1;
+	if (!planner_site(catalog->planner, id, &site))
+		return NO_FUNCTION;
+	site.function.module = module_in_trace(catalog, site.module);
+	number = trace_writer_add_function(catalog->writer, &site.function);
+	if (catalog->filter)
+		filter_add_function(catalog->filter, &site.function, module_path(site.module));
+	__atomic_store_n(&catalog->known_sites[id], number + 1, __ATOMIC_RELEASE);
+	return number;
+}
+
+uint32_t catalog_function(struct catalog *catalog, uint32_t site)
+{
+	uint32_t number = __atomic_load_n(&catalog->known_sites[site], __ATOMIC_ACQUIRE);
+
+	if (site && number)
+		return number - 1;
+	pthread_mutex_lock(&catalog->lock);
+	number = function_of_site(catalog, site);
+	pthread_mutex_unlock(&catalog->lock);
+	return number;
+}
+
+static const struct placement *placement_at(const struct catalog *catalog, uint32_t number,
+					    uint64_t address)
+{
+	const struct layout *layout;
+
+	if (!number || number > catalog->layouts.count)
+		return NULL;
+	layout = catalog->layouts.items[number - 1];
+	for (size_t at = 0; at < layout->count; at++) {
+		const struct placement *placement = &layout->placements[at];
+		uint64_t start, end;
+
+		module_span(placement->module, &start, &end);
+		if (address - placement->bias >= start && address - placement->bias < end)
+			return placement;
+	}
+	return NULL;
+}
+
+uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t address)
+{
+	const struct placement *placement;
+	uint32_t number = NO_FUNCTION;
+
+	pthread_mutex_lock(&catalog->lock);
+	placement = placement_at(catalog, layout, address);
+	if (placement)
+		number = function_of_site(catalog,
+					  planner_site_at(catalog->planner, placement->module,
+							  address - placement->bias));
+	pthread_mutex_unlock(&catalog->lock);
+	if (!placement)
+		catalog_add_gap(catalog, "calls of functions in no known module are left out");
+	return number;
+}

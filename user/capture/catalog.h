@@ -1,0 +1,47 @@
+/*
+ * The modules and functions of a recording. It stands between the planner, whose sites raw events
+ * name, and the trace, which lists a function only once it has been called. Any thread may call.
+ */
+#pragma once
+
+#include "format/request.h"
+#include "format/writer.h"
+#include "user/capture/record.h"
+
+/* What has no function in the trace. */
+#define NO_FUNCTION UINT32_MAX
+
+struct catalog;
+
+struct catalog *catalog_create(const struct record_options *options, struct module_cache *modules,
+			       struct trace_writer *writer, struct filter *filter);
+
+/* Says what was skipped and what matched nothing. From then on the writer is left alone. */
+void catalog_close(struct catalog *catalog);
+
+/* Takes over @fd. Returns the module's number, or 0 if it is no usable file. */
+uint32_t catalog_add_module(struct catalog *catalog, int fd);
+
+/* Fills @plans for the new ones of @modules. Returns the layout's number, or 0 for bad input. */
+uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modules, size_t count,
+		      struct plan *plans);
+
+/* The target could not apply a module's plan. */
+void catalog_plan_failed(struct catalog *catalog, uint32_t module, int error);
+
+/* Takes over @fd, a program that a target is about to execute. A no is explained in the trace. */
+bool catalog_may_enter(struct catalog *catalog, int fd);
+
+/* Says what the trace lacks, now and to every reader, once however often it is called. */
+void catalog_add_gap(struct catalog *catalog, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/*
+ * For each site id, its function's number plus 1, or 0 until catalog_function() has been asked.
+ * Id 0, which exits carry, holds 1.
+ */
+const uint32_t *catalog_known_sites(const struct catalog *catalog);
+
+/* These give a function's number in the trace, or NO_FUNCTION. */
+uint32_t catalog_function(struct catalog *catalog, uint32_t site);
+uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t address);

@@ -1,0 +1,275 @@
+/* The drainer's life: start the program, drain until all that it made has ended, finish the file.
+ */
+#include "user/capture/drainer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/message.h"
+#include "user/capture/drain.h"
+#include "user/capture/facts.h"
+#include "user/capture/procfs.h"
+#include "user/capture/program.h"
+
+#define TIME_UNIT_NS 10
+
+/* SIGTERM often goes to the whole group, and then the program's last calls are worth a moment. */
+#define TERM_GRACE_NS (200 * NS_PER_MS)
+#define OUTLIVED_NOTE_NS (2 * NS_PER_SECOND)
+
+struct drainer {
+	const struct record_options *options;
+	struct trace_writer *writer; /* NULL once the file is finished */
+	struct catalog *catalog;
+	struct drain drain;
+	struct server server;
+	int channel;
+	int signals;
+
+	pid_t program; /* 0 once it has ended */
+	bool has_children;
+	uint64_t started_ns;
+	uint64_t note_ns; /* when to say that children have outlived it; 0 for never */
+	uint64_t stop_ns; /* when to stop early; 0 for never */
+	const char *stop_reason;
+};
+
+void notice_send(int channel, enum notice_kind kind, int value, pid_t sender)
+{
+	struct notice notice = { kind, value, sender };
+
+	send(channel, &notice, sizeof(notice), MSG_NOSIGNAL);
+}
+
+void give_up_standard_streams(void)
+{
+	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (nothing < 0)
+		return;
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
+	close(nothing);
+}
+
+static void __attribute__((noreturn))
+give_up(struct drainer *drainer, struct destination *destination, int status)
+{
+	if (drainer->program > 0)
+		kill(drainer->program, SIGKILL); /* it still waits for its first plan */
+	destination_discard(destination);
+	notice_send(drainer->channel, NOTICE_EXITED, status, 0);
+	_exit(0);
+}
+
+static int cannot_run(const char *name, int error)
+{
+	say("cannot run %s: %s", name, strerror(error));
+	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+static void open_trace(struct drainer *drainer, struct destination *destination,
+		       struct module_cache *modules)
+{
+	const struct record_options *options = drainer->options;
+	struct trace_writer_options limits = { TIME_UNIT_NS, options->max_bytes };
+	struct filter *filter = filter_create(options->filter);
+
+	drainer->writer = trace_writer_create(destination->fd, &limits);
+	if (!drainer->writer) {
+		say("cannot write %s: %s", destination->path ?: "the trace", strerror(errno));
+		give_up(drainer, destination, 1);
+	}
+	drainer->catalog = catalog_create(options, modules, drainer->writer, filter);
+	drainer->server.catalog = drainer->catalog;
+	drain_connect(&drainer->drain, drainer->catalog, drainer->writer, filter);
+	drainer->drain.verbose = options->verbose;
+}
+
+static void start(struct drainer *drainer, struct destination *destination,
+		  const struct inheritance *inheritance)
+{
+	const struct record_options *options = drainer->options;
+	struct module_cache *modules = module_cache_create(options->symbol_folder);
+	const char *name = options->program[0];
+	char *path = program_find(name);
+	struct program_check check = { .obstacle = "it may be executed but not read" };
+	int fd, error;
+
+	if (!path)
+		give_up(drainer, destination, cannot_run(name, errno));
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0)
+		check = program_check(modules, fd);
+	if (check.obstacle) {
+		say("cannot trace %s: %s", name, check.obstacle);
+		give_up(drainer, destination, 1);
+	}
+	error = drain_create(&drainer->drain);
+	if (error)
+		say("cannot make memory to share with the program: %s", strerror(-error));
+	if (error || !server_open(&drainer->server, drainer->drain.pool.fd))
+		give_up(drainer, destination, 1);
+	open_trace(drainer, destination, modules);
+
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	drainer->started_ns = monotonic_ns();
+	drainer->program = launch_program(path, options->program, &drainer->server, inheritance);
+	if (drainer->program < 0)
+		give_up(drainer, destination, cannot_run(name, -drainer->program));
+	if (!destination_commit(destination))
+		give_up(drainer, destination, 1);
+	drainer->has_children = true;
+	notice_send(drainer->channel, NOTICE_STARTED, drainer->program, 0);
+	facts_at_start(drainer->writer, options, path, check.module);
+	if (options->verbose)
+		say("recording %s, pid %d, by the %s clock", path, drainer->program,
+		    drainer->drain.round.span.vdso_clock ? "kernel's" : "CPU's");
+	free(path);
+}
+
+static void stop_at(struct drainer *drainer, uint64_t time_ns, const char *reason)
+{
+	if (drainer->stop_ns && drainer->stop_ns <= time_ns)
+		return;
+	drainer->stop_ns = time_ns;
+	drainer->stop_reason = reason;
+}
+
+static void on_program_ended(struct drainer *drainer, int status, const struct rusage *usage)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	drainer->program = 0;
+	drainer->note_ns = now_ns + OUTLIVED_NOTE_NS;
+	if (drainer->writer)
+		facts_at_exit(drainer->writer, status, now_ns - drainer->started_ns, usage);
+	notice_send(drainer->channel, NOTICE_EXITED, launch_exit_status(status), 0);
+}
+
+static void reap(struct drainer *drainer)
+{
+	struct rusage usage;
+	int status;
+	pid_t pid;
+
+	while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED | __WALL, &usage)) > 0) {
+		if (WIFSTOPPED(status)) {
+			if (pid == drainer->program)
+				notice_send(drainer->channel, NOTICE_STOPPED, WSTOPSIG(status), 0);
+			continue;
+		}
+		if (drainer->writer)
+			roster_process_ended(&drainer->drain.roster, pid, status, monotonic_ns());
+		if (pid == drainer->program)
+			on_program_ended(drainer, status, &usage);
+	}
+	drainer->has_children = pid == 0;
+}
+
+/* A program that signals its own group, or its parent, does not mean the recorder. */
+static void on_signal(struct drainer *drainer, int number, pid_t sender)
+{
+	if (number == SIGCHLD)
+		reap(drainer);
+	else if (number == SIGTERM && !procfs_is_descendant(sender))
+		stop_at(drainer, monotonic_ns() + TERM_GRACE_NS, "on SIGTERM");
+	else if ((number == SIGINT || number == SIGHUP) && !drainer->program)
+		stop_at(drainer, monotonic_ns() + TERM_GRACE_NS, "on an interrupt");
+}
+
+static void await_news(struct drainer *drainer, uint64_t pause_ns)
+{
+	struct timespec pause = { (time_t)(pause_ns / NS_PER_SECOND),
+				  (long)(pause_ns % NS_PER_SECOND) };
+	struct pollfd sources[] = { { .fd = drainer->server.socket, .events = POLLIN },
+				    { .fd = drainer->signals, .events = POLLIN },
+				    { .fd = drainer->channel, .events = POLLIN } };
+	struct signalfd_siginfo signal;
+	struct notice notice;
+
+	if (ppoll(sources, COUNT_OF(sources), &pause, NULL) <= 0)
+		return;
+	if (sources[0].revents)
+		server_accept(&drainer->server);
+	if (sources[1].revents && read(drainer->signals, &signal, sizeof(signal)) > 0)
+		on_signal(drainer, (int)signal.ssi_signo, (pid_t)signal.ssi_pid);
+	if (!sources[2].revents)
+		return;
+	if (recv(drainer->channel, &notice, sizeof(notice), 0) == sizeof(notice))
+		on_signal(drainer, notice.value, notice.sender);
+	else
+		stop_at(drainer, monotonic_ns(), "when weft was killed");
+}
+
+static void tell_write_error(const struct drainer *drainer, int error)
+{
+	const char *outcome = drainer->has_children ? "; the program runs on untraced" : "";
+
+	if (error == -EFBIG && drainer->options->max_bytes)
+		say("recording stopped at --max-size%s", outcome);
+	else if (error == -ENOSPC)
+		say("recording stopped, as the disk is nearly full%s", outcome);
+	else if (error)
+		say("recording stopped, as the trace cannot be written: %s%s", strerror(-error),
+		    outcome);
+}
+
+static void finish_trace(struct drainer *drainer)
+{
+	if (drainer->has_children && drainer->stop_reason)
+		catalog_add_gap(drainer->catalog,
+				"recording stopped %s, with processes still running",
+				drainer->stop_reason);
+	drain_finish(&drainer->drain, drainer->has_children ? TASK_RUNNING : TASK_ENDED);
+	close(drainer->server.socket);
+	drainer->server.socket = -1;
+	if (!drainer->drain.roster.task_count && !drainer->has_children)
+		catalog_add_gap(drainer->catalog,
+				"the program ended before libweft.so could enter it");
+	catalog_close(drainer->catalog);
+	tell_write_error(drainer, trace_writer_finish(drainer->writer));
+	drainer->writer = NULL;
+	notice_send(drainer->channel, NOTICE_FINISHED, 0, 0);
+}
+
+static bool should_go_on(const struct drainer *drainer)
+{
+	return drainer->has_children && (!drainer->stop_ns || monotonic_ns() < drainer->stop_ns);
+}
+
+void drainer_main(const struct record_options *options, struct destination *destination,
+		  const struct inheritance *inheritance, int channel)
+{
+	static struct drainer drainer;
+	sigset_t watched;
+
+	drainer = (struct drainer){ .options = options, .channel = channel };
+	sigemptyset(&watched);
+	sigaddset(&watched, SIGCHLD);
+	sigaddset(&watched, SIGTERM);
+	drainer.signals = signalfd(-1, &watched, SFD_CLOEXEC);
+	start(&drainer, destination, inheritance);
+	setsid();
+	give_up_standard_streams();
+
+	while (should_go_on(&drainer) && !trace_writer_error(drainer.writer)) {
+		await_news(&drainer, drain_round(&drainer.drain));
+		if (drainer.note_ns && drainer.has_children && monotonic_ns() > drainer.note_ns) {
+			say("the program has ended; recording what it left running, until Ctrl-C");
+			drainer.note_ns = 0;
+		}
+	}
+	finish_trace(&drainer);
+	while (should_go_on(&drainer) && drainer.program)
+		await_news(&drainer, TERM_GRACE_NS);
+	_exit(0);
+}

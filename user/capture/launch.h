@@ -1,0 +1,24 @@
+/* Starts the program, with libweft.so preloaded and all else as weft itself found it. */
+#pragma once
+
+#include <signal.h>
+
+#include "user/capture/server.h"
+
+/* The statuses that a shell gives. */
+#define STATUS_CANNOT_EXECUTE 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNAL_BASE 128
+
+/* What weft changes for itself and must not hand on. */
+struct inheritance {
+	sigset_t blocked;
+	struct sigaction on_child;
+};
+
+/* Returns its pid, or a negative errno. It waits for the server before it runs any of its code. */
+pid_t launch_program(const char *path, char *const *arguments, const struct server *server,
+		     const struct inheritance *inheritance);
+
+/* The exit status that stands for a status from waitpid. */
+int launch_exit_status(int wait_status);

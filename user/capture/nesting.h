@@ -1,0 +1,45 @@
+/* Inside pairing: the steps that change a thread's frames and write the events that say so. */
+#pragma once
+
+#include "user/capture/pairing.h"
+
+/* The tight loop adds at most a block's events between two checks for room. */
+#define BLOCK_EVENTS (BLOCK_BYTES / RAW_BYTES)
+
+struct nesting {
+	struct pairing *pairing;
+	size_t count;
+	struct event events[2 * BLOCK_EVENTS];
+};
+
+static inline void nesting_begin(struct nesting *nesting, struct pairing *pairing)
+{
+	nesting->pairing = pairing;
+	nesting->count = 0;
+}
+
+static inline struct frame *stack_top(const struct stack *stack)
+{
+	return &stack->frames[stack->depth];
+}
+
+static inline bool frame_is_scope(const struct frame *frame)
+{
+	return frame->kind >= FRAME_SCOPE;
+}
+
+/* All of these happen at the pairing's last_ns. */
+void nesting_emit(struct nesting *nesting, enum event_kind kind, uint32_t value);
+void nesting_flush(struct nesting *nesting);
+
+void nesting_push(struct nesting *nesting, enum event_kind kind, struct frame frame);
+void nesting_pop(struct nesting *nesting, enum event_kind kind);
+
+/* Pops the frames above @depth, whose exits never came. */
+void nesting_abandon(struct nesting *nesting, size_t depth);
+
+/* Moves to the stack that holds @sp. Returns false, having done nothing, if that needs the turn. */
+bool nesting_locate(struct nesting *nesting, uint64_t sp, bool has_turn);
+
+/* A new stack, in place of any that were there. Needs the turn. */
+void nesting_declare(struct nesting *nesting, uint64_t low, uint64_t high);

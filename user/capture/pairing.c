@@ -1,0 +1,383 @@
+/* What each raw event does to a thread's frames: one tight loop, and the general rules behind it.
+ */
+#include "user/capture/pairing.h"
+
+#include <sys/param.h>
+
+#include "user/capture/nesting.h"
+
+#define SCOPE_CACHE_BITS 14
+
+/* A hook is called from inside its function, from the very slot that the callees will use. */
+#define SCOPE_ABOVE_SLOT 4
+#define SLOT_BYTES 8
+
+/* An unwinder's own frames are larger than this. */
+#define UNWINDER_BYTES 512
+
+struct known_scope {
+	uint64_t address;
+	uint32_t layout;
+	uint32_t function;
+};
+
+struct pair_workspace {
+	struct catalog *catalog;
+	const uint32_t *known_sites;
+	struct nesting nesting;
+	struct known_scope scopes[1 << SCOPE_CACHE_BITS];
+};
+
+struct pair_workspace *pair_workspace_create(struct catalog *catalog)
+{
+	struct pair_workspace *workspace = must_calloc(1, sizeof(*workspace));
+
+	workspace->catalog = catalog;
+	workspace->known_sites = catalog_known_sites(catalog);
+	return workspace;
+}
+
+void pair_workspace_destroy(struct pair_workspace *workspace)
+{
+	free(workspace);
+}
+
+/* The target can change what lies in a block, so each word is read once. */
+static inline struct raw_event read_event(const struct raw_event *event)
+{
+	return (struct raw_event){ __atomic_load_n(&event->low, __ATOMIC_RELAXED),
+				   __atomic_load_n(&event->high, __ATOMIC_RELAXED) };
+}
+
+static inline union raw_payload read_payload(const struct raw_event *event)
+{
+	struct raw_event words = read_event(event + 1);
+
+	return (union raw_payload){ .stack = { words.low, words.high } };
+}
+
+static inline struct known_scope *scope_slot(struct pair_workspace *workspace, uint64_t address)
+{
+	return &workspace
+			->scopes[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SCOPE_CACHE_BITS)];
+}
+
+static inline bool scope_is_known(const struct known_scope *known, union raw_payload payload)
+{
+	return known->address == payload.scope.function && known->layout == payload.scope.layout &&
+	       known->layout;
+}
+
+static inline struct frame scope_frame(uint64_t sp, uint32_t function, union raw_payload payload)
+{
+	return (struct frame){ sp + SCOPE_ABOVE_SLOT, function, FRAME_SCOPE,
+			       payload.scope.function & RAW_VALUE_MASK, payload.scope.call_site };
+}
+
+/* Whether @frame, a scope, is inlined in the same function as the frame below it. */
+static bool is_inlined(const struct frame *frame)
+{
+	return frame_is_scope(frame) && frame_is_scope(frame - 1) &&
+	       frame->call_site == frame[-1].call_site;
+}
+
+static size_t depth_above(const struct stack *stack, uint64_t sp)
+{
+	size_t depth = stack->depth;
+
+	while (stack->frames[depth].sp <= sp)
+		depth--;
+	return depth;
+}
+
+/* Inside a function the stack pointer moves both ways, so inlined scopes last as their host does.
+ */
+static void abandon_up_to(struct nesting *nesting, uint64_t sp)
+{
+	const struct stack *stack = nesting->pairing->current;
+	size_t depth = depth_above(stack, sp);
+
+	while (depth < stack->depth && is_inlined(&stack->frames[depth + 1]))
+		depth++;
+	nesting_abandon(nesting, depth);
+}
+
+/* A function that is already in the chain closes back to itself, so an endless one stays flat. */
+static void enter_by_tail_call(struct nesting *nesting, struct frame frame)
+{
+	const struct stack *stack = nesting->pairing->current;
+
+	abandon_up_to(nesting, frame.sp - 1);
+	for (size_t depth = stack->depth; stack->frames[depth].sp == frame.sp; depth--) {
+		if (stack->frames[depth].function != frame.function)
+			continue;
+		while (stack->depth >= depth)
+			nesting_pop(nesting, EVENT_EXIT);
+		break;
+	}
+	if (frame.kind == FRAME_CALL && stack_top(stack)->sp == frame.sp)
+		frame.kind = FRAME_TAIL;
+	nesting_push(nesting, EVENT_ENTRY, frame);
+}
+
+static void enter(struct pair_workspace *workspace, uint32_t kind, uint32_t site, uint64_t sp)
+{
+	struct nesting *nesting = &workspace->nesting;
+	struct frame frame = {
+		.sp = sp,
+		.function = catalog_function(workspace->catalog, site),
+		.kind = kind == RAW_ENTRY || kind == RAW_TAIL_ENTRY ? FRAME_CALL : FRAME_BARE,
+	};
+
+	if (frame.function == NO_FUNCTION) {
+		nesting_emit(nesting, EVENT_LOST, 1);
+	} else if (kind == RAW_TAIL_ENTRY || kind == RAW_BARE_TAIL_ENTRY) {
+		enter_by_tail_call(nesting, frame);
+	} else {
+		abandon_up_to(nesting, sp);
+		nesting_push(nesting, EVENT_ENTRY, frame);
+	}
+}
+
+/* It may match nothing: setjmp returns twice, and untraced functions have exit hooks too. */
+static void leave(struct nesting *nesting, uint64_t sp)
+{
+	const struct stack *stack = nesting->pairing->current;
+
+	abandon_up_to(nesting, sp - 1);
+	while (stack_top(stack)->sp == sp && !frame_is_scope(stack_top(stack)))
+		nesting_pop(nesting, EVENT_EXIT);
+}
+
+static void enter_scope(struct pair_workspace *workspace, uint64_t sp, union raw_payload payload)
+{
+	struct known_scope *known = scope_slot(workspace, payload.scope.function);
+	struct nesting *nesting = &workspace->nesting;
+	const struct stack *stack = nesting->pairing->current;
+	const struct frame *top = stack_top(stack);
+	struct frame frame;
+
+	if (!scope_is_known(known, payload))
+		*known = (struct known_scope){ payload.scope.function, payload.scope.layout,
+					       catalog_function_at(workspace->catalog,
+								   payload.scope.layout,
+								   payload.scope.function) };
+	frame = scope_frame(sp, known->function, payload);
+	if (!frame_is_scope(top) || top->call_site != frame.call_site) {
+		abandon_up_to(nesting, frame.sp);
+	} else {
+		/* To be entered again in the same place, it must have been left. */
+		for (; top->kind == FRAME_DOUBTFUL_SCOPE && top->sp == frame.sp; top--)
+			if (top->tag == frame.tag)
+				nesting_abandon(nesting, top - stack->frames - 1);
+	}
+	nesting_push(nesting, EVENT_ENTRY, frame);
+}
+
+static void leave_scope(struct nesting *nesting, uint32_t tag)
+{
+	const struct stack *stack = nesting->pairing->current;
+
+	for (size_t depth = stack->depth; depth > 0; depth--) {
+		if (frame_is_scope(&stack->frames[depth]) && stack->frames[depth].tag == tag) {
+			nesting_abandon(nesting, depth);
+			nesting_pop(nesting, EVENT_EXIT);
+			return;
+		}
+	}
+}
+
+/*
+ * The program goes on in the function whose stack pointer is @sp. One that calls setjmp is never
+ * inlined. After an exception gcc reports the inlined scopes that it leaves, and clang does not.
+ */
+static void land(struct nesting *nesting, uint64_t sp, bool by_longjmp)
+{
+	const struct stack *stack = nesting->pairing->current;
+	struct frame *frame;
+
+	nesting_abandon(nesting, depth_above(stack, sp - SLOT_BYTES));
+	for (frame = stack_top(stack); is_inlined(frame) && frame->sp == frame[-1].sp; frame--) {
+		if (frame->sp >= sp)
+			break;
+		if (by_longjmp)
+			nesting_pop(nesting, EVENT_UNWIND);
+		else
+			frame->kind = FRAME_DOUBTFUL_SCOPE;
+	}
+}
+
+static void mark_bare(const struct stack *stack, uint64_t sp)
+{
+	for (size_t depth = depth_above(stack, sp) + 1;
+	     depth <= stack->depth && stack->frames[depth].sp == sp; depth++)
+		stack->frames[depth].kind = FRAME_BARE;
+}
+
+/* Returns false, having done nothing, if it needs the turn. */
+static bool apply(struct pair_workspace *workspace, struct raw_event event,
+		  union raw_payload payload, bool has_turn)
+{
+	struct nesting *nesting = &workspace->nesting;
+	uint32_t kind = raw_event_code(event) >> RAW_KIND_SHIFT;
+	uint32_t value = raw_event_code(event) & RAW_VALUE_MASK;
+	uint64_t sp = raw_event_address(event);
+
+	if (kind == RAW_LOST || kind >= RAW_KINDS) {
+		nesting_emit(nesting, EVENT_LOST, kind == RAW_LOST ? (uint32_t)sp : 1);
+		return true;
+	}
+	if (sp < SLOT_BYTES || (kind == RAW_STACK && !has_turn) ||
+	    !nesting_locate(nesting, sp, has_turn))
+		return sp < SLOT_BYTES;
+
+	switch (kind) {
+	case RAW_EXIT:
+		leave(nesting, sp);
+		break;
+	case RAW_SCOPE_ENTRY:
+		enter_scope(workspace, sp, payload);
+		break;
+	case RAW_SCOPE_EXIT:
+		leave_scope(nesting, value);
+		break;
+	case RAW_UNWRAPPED:
+		mark_bare(nesting->pairing->current, sp);
+		break;
+	case RAW_LANDED:
+		land(nesting, sp, true);
+		break;
+	case RAW_LANDING:
+		/* A traced unwinder still has to return, and its exits then tell the same. */
+		if (stack_top(nesting->pairing->current)->sp - sp > UNWINDER_BYTES)
+			land(nesting, payload.landing_sp & (UINT64_MAX >> 1), false);
+		break;
+	case RAW_STACK:
+		nesting_declare(nesting, payload.stack.low, payload.stack.high);
+		break;
+	default:
+		enter(workspace, kind, value, sp);
+	}
+	return true;
+}
+
+/*
+ * Takes events for as long as they are plain calls and returns on the current stack. Whether the
+ * next is an entry or an exit cannot be predicted, so nothing branches on that.
+ */
+static void run_plain(struct pairing *pairing, struct pair_run *run, int64_t last_offset)
+{
+	struct pair_workspace *workspace = run->workspace;
+	const uint32_t *known_sites = workspace->known_sites;
+	const struct tick_span span = *run->span;
+	const uint64_t window_low = pairing->window_low, window_size = pairing->window_size;
+	struct stack *stack = pairing->current;
+	const struct frame *last_frame = stack->frames + stack->capacity - 1;
+	struct frame *top = stack_top(stack);
+	struct event *out = workspace->nesting.events + workspace->nesting.count;
+	const struct raw_event *next = run->next, *end = run->end;
+	uint64_t time_ns = pairing->last_ns;
+
+	while (next < end && top < last_frame) {
+		struct raw_event event = read_event(next);
+		uint32_t code = raw_event_code(event), function = 0;
+		uint64_t sp = raw_event_address(event);
+		int64_t offset = tick_span_offset(&span, event);
+		uint64_t event_ns = tick_span_ns(&span, offset);
+		uint64_t leaves = code >> RAW_KIND_SHIFT;
+
+		if (offset > last_offset || sp - window_low >= window_size)
+			break;
+		if (leaves <= RAW_EXIT) {
+			uint64_t differs = (top->sp ^ sp) | top->kind;
+			uint64_t not_below = sp >= top->sp;
+
+			function = __atomic_load_n(&known_sites[code & RAW_VALUE_MASK],
+						   __ATOMIC_ACQUIRE) -
+				   1;
+			if ((differs & -leaves) | (not_below & ~leaves) | (function == NO_FUNCTION))
+				break;
+			top[1].sp = sp;
+			top[1].function = function;
+			top[1].kind = FRAME_CALL;
+			top += 1 - 2 * leaves;
+		} else if (leaves == RAW_SCOPE_EXIT) {
+			if (top->kind != FRAME_SCOPE || top->tag != (code & RAW_VALUE_MASK) ||
+			    top->function == NO_FUNCTION)
+				break;
+			top--;
+			leaves = 1;
+		} else if (leaves == RAW_SCOPE_ENTRY && next + 1 < end) {
+			union raw_payload payload = read_payload(next);
+			const struct known_scope *known =
+				scope_slot(workspace, payload.scope.function);
+			struct frame frame = scope_frame(sp, known->function, payload);
+			bool inlined =
+				(top->kind == FRAME_SCOPE) & (top->call_site == frame.call_site);
+
+			function = frame.function;
+			if (!scope_is_known(known, payload) || function == NO_FUNCTION ||
+			    frame.sp + !inlined > top->sp)
+				break;
+			*++top = frame;
+			leaves = 0;
+			next++;
+		} else {
+			break;
+		}
+		time_ns = (int64_t)event_ns > (int64_t)time_ns ? event_ns : time_ns;
+		*out++ = (struct event){ time_ns, leaves * EVENT_EXIT, function };
+		next++;
+	}
+	run->next = next;
+	pairing->last_ns = time_ns;
+	stack->depth = top - stack->frames;
+	workspace->nesting.count = out - workspace->nesting.events;
+}
+
+static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
+{
+	const struct tick_span *span = run->span;
+
+	for (;;) {
+		/* Another thread may have taken this stack, and given it back, between two events.
+		 */
+		int64_t turn = pairing->current == &pairing->home ? WHOLE_TURN : run->turn;
+		union raw_payload payload = { 0 };
+		struct raw_event event;
+		int64_t offset;
+		uint32_t kind;
+
+		stack_reserve(pairing->current, 1);
+		run_plain(pairing, run, turn < span->length ? turn : span->length);
+		if (run->next >= run->end)
+			return PAIR_AT_END;
+
+		event = read_event(run->next);
+		kind = raw_event_code(event) >> RAW_KIND_SHIFT;
+		offset = tick_span_offset(span, event);
+		if (tick_span_is_yet_to_come(span, offset))
+			return PAIR_TOO_NEW;
+		if (offset > turn)
+			return PAIR_OUT_OF_TURN;
+		pairing->last_ns = MAX(pairing->last_ns, tick_span_bounded_ns(span, offset));
+		if (kind == RAW_FORK || kind == RAW_EXEC || kind == RAW_NAME)
+			return PAIR_NO_CALL;
+		if (raw_has_payload(kind) && run->next + 1 < run->end)
+			payload = read_payload(run->next);
+		if (!apply(run->workspace, event, payload, offset <= run->turn))
+			return PAIR_OUT_OF_TURN;
+		run->next += 1 + raw_has_payload(kind);
+	}
+}
+
+enum pair_stop pairing_run(struct pairing *pairing, struct pair_run *run)
+{
+	struct nesting *nesting = &run->workspace->nesting;
+	enum pair_stop stop;
+
+	nesting_begin(nesting, pairing);
+	stop = run_all(pairing, run);
+	nesting_flush(nesting);
+	return stop;
+}

@@ -1,0 +1,72 @@
+/*
+ * Turns one thread's raw events into cleanly nested ones. The stack pointer says which stack an
+ * event is on, which frame an exit belongs to, and which frames were left without one.
+ *
+ * Coroutines move between threads, so whatever touches a process's other stacks must happen in the
+ * order of time across its threads. A run therefore has a turn, and stops when that is over.
+ */
+#pragma once
+
+#include "user/capture/catalog.h"
+#include "user/capture/stack.h"
+#include "user/capture/ticks.h"
+
+struct pairing {
+	struct stack home;
+	struct stack *current; /* home, or another whose frames are shown on top of home's */
+	struct stack_set *others;
+
+	/* Addresses that are known to be on the current stack. */
+	uint64_t window_low;
+	uint64_t window_size;
+
+	/* Around the stacks that the thread has declared inside its own. */
+	uint64_t nested_low;
+	uint64_t nested_high;
+
+	uint64_t last_ns;
+	event_sink_fn *sink;
+	void *context;
+};
+
+/* What one recorder thread needs in order to pair. */
+struct pair_workspace;
+
+struct pair_workspace *pair_workspace_create(struct catalog *catalog);
+void pair_workspace_destroy(struct pair_workspace *workspace);
+
+#define NO_TURN INT64_MIN
+#define WHOLE_TURN INT64_MAX
+
+struct pair_run {
+	struct pair_workspace *workspace;
+	const struct tick_span *span;
+	int64_t turn; /* the offset at which it ends */
+	const struct raw_event *next;
+	const struct raw_event *end; /* no more than a block's worth on */
+};
+
+/* Why a run stopped at run->next. */
+enum pair_stop {
+	PAIR_AT_END,
+	PAIR_TOO_NEW, /* it lies after the span */
+	PAIR_OUT_OF_TURN,
+	PAIR_NO_CALL, /* a fork, an exec or a name: the caller's to deal with and skip */
+};
+
+/* These two and pairing_inherit() need the turn. */
+void pairing_start(struct pairing *pairing, const struct lane_start *start,
+		   struct stack_set *others, uint64_t time_ns, event_sink_fn *sink, void *context);
+
+/* With @unwind_ns, open frames are unwound at that time, as by an exec. Else they stay open. */
+void pairing_finish(struct pairing *pairing, uint64_t unwind_ns);
+
+enum pair_stop pairing_run(struct pairing *pairing, struct pair_run *run);
+
+bool pairing_has_open_frames(const struct pairing *pairing);
+
+/* The frames that are open at a fork, in one allocation. */
+struct fork_snapshot;
+
+struct fork_snapshot *pairing_snapshot(const struct pairing *pairing);
+void pairing_inherit(struct pairing *pairing, const struct fork_snapshot *snapshot);

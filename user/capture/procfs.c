@@ -1,0 +1,48 @@
+/* Reads what the kernel says in /proc and /sys. */
+#include "user/capture/procfs.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "user/base/memory.h"
+
+char *procfs_line(const char *prefix, const char *path, ...)
+{
+	size_t skip = strlen(prefix), capacity = 0;
+	char *line = NULL, *found = NULL;
+	char name[PATH_MAX];
+	va_list arguments;
+	FILE *file;
+
+	va_start(arguments, path);
+	vsnprintf(name, sizeof(name), path, arguments);
+	va_end(arguments);
+	file = fopen(name, "re");
+	if (!file)
+		return NULL;
+	while (!found && getline(&line, &capacity, file) > 0) {
+		if (strncmp(line, prefix, skip) != 0)
+			continue;
+		line[strcspn(line, "\n")] = '\0';
+		found = must_strdup(line + skip + (skip ? strspn(line + skip, " \t:") : 0));
+	}
+	free(line);
+	fclose(file);
+	return found;
+}
+
+bool procfs_is_descendant(pid_t pid)
+{
+	while (pid > 1) {
+		char *parent = procfs_line("PPid:", "/proc/%d/status", pid);
+
+		pid = parent ? (pid_t)strtol(parent, NULL, 10) : 0;
+		free(parent);
+		if (pid == getpid())
+			return true;
+	}
+	return false;
+}

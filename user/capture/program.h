@@ -1,0 +1,19 @@
+/* Finds a program, and tells whether libweft.so can enter it. */
+#pragma once
+
+#include "user/symbols/module.h"
+
+struct program_check {
+	const char *obstacle; /* NULL if it can be entered */
+	const struct module
+		*module; /* it, or a script's interpreter; NULL if that is no ELF file */
+};
+
+/* Looks @name up as execvp would. Returns its path, or NULL with errno set. */
+char *program_find(const char *name);
+
+/* Takes over @fd, and follows #! lines. */
+struct program_check program_check(struct module_cache *cache, int fd);
+
+/* The path of an open file, for messages. */
+char *program_path_of(int fd);

@@ -1,0 +1,263 @@
+/* Starts and ends lanes, and carries a task across an exec. */
+#include "user/capture/roster.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+
+#include "user/base/clock.h"
+#include "user/capture/procfs.h"
+
+/* A quiet thread is looked for after an eighth of the time for which it has been quiet. */
+#define CHECK_DIVISOR 8
+#define SHORTEST_CHECK_NS NS_PER_MS
+#define LONGEST_CHECK_NS (250 * NS_PER_MS)
+
+#define CUT_SHORT_NS (5 * NS_PER_SECOND)
+#define NAMES_PER_FLUSH 64
+
+static bool ids_are_ours(const struct lane *lane)
+{
+	return !(lane->start.flags & LANE_FOREIGN_IDS);
+}
+
+static struct process *process_of(struct roster *roster, const struct lane_start *start)
+{
+	uint64_t key = (uint64_t)start->process << 32 | start->pid;
+	struct process *process;
+
+	HASH_FIND(hh, roster->processes, &key, sizeof(key), process);
+	if (!process) {
+		process = must_calloc(1, sizeof(*process));
+		process->key = key;
+		HASH_ADD(hh, roster->processes, key, sizeof(key), process);
+	}
+	return process;
+}
+
+void roster_adopt(struct roster *roster)
+{
+	struct pool *pool = roster->round->pool;
+	uint32_t index = __atomic_exchange_n(&pool->header->new_lanes, 0, __ATOMIC_ACQUIRE);
+	struct block *first;
+
+	for (uint32_t count = 0; count < pool->limit && (first = pool_block(pool, index));
+	     count++) {
+		struct lane *lane = lane_create(first, roster->round->span.end_ns);
+
+		index = __atomic_exchange_n(&first->link, 0, __ATOMIC_RELAXED);
+		if (!lane)
+			continue;
+		lane->process = process_of(roster, &lane->start);
+		lane->process->lanes++;
+		array_push(&roster->lanes, lane);
+	}
+}
+
+static void end_task(struct roster *roster, struct lane *lane, enum trace_task_state state)
+{
+	struct task *task = lane->task;
+	bool inside_calls = pairing_has_open_frames(&lane->pairing);
+	uint64_t end_ns = lane->pairing.last_ns;
+
+	if (inside_calls)
+		end_ns = MAX(end_ns, lane->alive_ns);
+	pairing_finish(&lane->pairing, 0);
+	task_close(task);
+	task_set_end(task, state, lane->wait_status, end_ns);
+	if (inside_calls && lane->wait_status < 0 && ids_are_ours(lane))
+		array_push(&roster->cut_short, task);
+	else
+		free(task);
+}
+
+static void finish_lane(struct roster *roster, struct lane *lane, enum trace_task_state state)
+{
+	if (lane->task && !lane->finished)
+		end_task(roster, lane, state);
+	lane->finished = true;
+	lane->waits = false;
+}
+
+/* The image that @lane's has replaced. In another pid namespace the pid alone proves nothing. */
+static const struct process *replaced_by(const struct roster *roster, const struct lane *lane)
+{
+	array_for_each(other, &roster->lanes) {
+		const struct lane *old = *other;
+
+		if (old->start.pid == lane->start.pid && old->process != lane->process &&
+		    old->task && !old->finished && ids_are_ours(old) == ids_are_ours(lane) &&
+		    (ids_are_ours(old) || old->tried_exec))
+			return old->process;
+	}
+	return NULL;
+}
+
+/* An exec ends every thread. Returns the first one's task, which goes on, or NULL. */
+static struct task *follow_exec(struct roster *roster, const struct lane *lane, uint64_t *time_ns)
+{
+	const struct process *replaced = replaced_by(roster, lane);
+	struct task *task = NULL;
+
+	array_for_each(other, &roster->lanes) {
+		struct lane *old = *other;
+
+		if (old->process != replaced || old->finished)
+			continue;
+		if (old->task && old->start.tid == lane->start.tid && !task) {
+			pairing_finish(&old->pairing, *time_ns);
+			*time_ns = old->pairing.last_ns;
+			task = old->task;
+			task_rename(task, lane->start.name);
+			old->task = NULL;
+		}
+		old->wait_status = 0;
+		finish_lane(roster, old, TASK_ENDED);
+	}
+	return task;
+}
+
+/* Threads that cannot be looked for are known to be gone when another has their storage. */
+static void notice_reuse(struct roster *roster, const struct lane *lane)
+{
+	array_for_each(other, &roster->lanes)
+		if ((*other)->process == lane->process && (*other)->task &&
+		    (*other)->start.storage == lane->start.storage)
+			(*other)->dead = true;
+}
+
+void roster_start(struct roster *roster, struct lane *lane)
+{
+	uint64_t time_ns = tick_span_bounded_ns(&roster->round->span, lane->waits_at);
+	struct task *task = NULL;
+
+	if (lane->start.flags & LANE_NEW_IMAGE)
+		task = follow_exec(roster, lane, &time_ns);
+	else if (!ids_are_ours(lane) && lane->start.storage)
+		notice_reuse(roster, lane);
+	if (!task) {
+		task = task_create(roster->writer, roster->filter, &lane->start, time_ns);
+		roster->task_count++;
+	}
+	lane_start(lane, roster->round, task, time_ns);
+}
+
+void roster_check_threads(struct roster *roster, uint64_t now_ns)
+{
+	array_for_each(item, &roster->lanes) {
+		struct lane *lane = *item;
+		uint64_t pause_ns = (now_ns - lane->active_ns) / CHECK_DIVISOR;
+
+		if (lane->dead || !ids_are_ours(lane) ||
+		    now_ns - lane->alive_ns < MIN(pause_ns + SHORTEST_CHECK_NS, LONGEST_CHECK_NS))
+			continue;
+		if (tgkill((pid_t)lane->start.pid, (pid_t)lane->start.tid, 0) && errno != EPERM)
+			lane->dead = true;
+		else
+			lane->alive_ns = now_ns;
+	}
+}
+
+void roster_process_ended(struct roster *roster, pid_t pid, int wait_status, uint64_t now_ns)
+{
+	roster_adopt(roster);
+	array_for_each(item, &roster->lanes) {
+		struct lane *lane = *item;
+
+		if (lane->start.pid != (uint32_t)pid || !ids_are_ours(lane))
+			continue;
+		lane->dead = true;
+		lane->alive_ns = now_ns;
+		lane->wait_status = wait_status;
+	}
+	array_for_each(task, &roster->cut_short)
+		if ((*task)->about.pid == (uint32_t)pid &&
+		    now_ns - (*task)->about.end_ns < 2 * LONGEST_CHECK_NS)
+			task_set_end(*task, TASK_ENDED, wait_status, (*task)->about.end_ns);
+}
+
+static void destroy_lane(struct roster *roster, struct lane *lane)
+{
+	struct process *process = lane->process;
+
+	free(lane);
+	if (--process->lanes)
+		return;
+	HASH_DEL(roster->processes, process);
+	stack_set_clear(&process->stacks);
+	free(process);
+}
+
+void roster_sweep(struct roster *roster)
+{
+	size_t kept = 0;
+
+	array_for_each(item, &roster->lanes) {
+		struct lane *lane = *item;
+
+		/* Its last event may seem to lie just ahead, as clocks of CPUs differ a little. */
+		if (lane->dead && !lane_has_event(lane))
+			finish_lane(roster, lane, TASK_ENDED);
+		if (!lane->finished) {
+			roster->lanes.items[kept++] = lane;
+			continue;
+		}
+		pool_give_back(roster->round->pool, lane->block);
+		destroy_lane(roster, lane);
+	}
+	roster->lanes.count = kept;
+}
+
+/* One thread can rename another, and then only the kernel knows. */
+static void refresh_name(const struct lane *lane)
+{
+	char *name = procfs_line("", "/proc/%u/task/%u/comm", lane->start.pid, lane->start.tid);
+
+	if (name)
+		task_rename(lane->task, name);
+	free(name);
+}
+
+static void forget_cut_short(struct roster *roster, uint64_t before_ns)
+{
+	size_t kept = 0;
+
+	array_for_each(task, &roster->cut_short) {
+		if ((*task)->about.end_ns < before_ns)
+			free(*task);
+		else
+			roster->cut_short.items[kept++] = *task;
+	}
+	roster->cut_short.count = kept;
+}
+
+void roster_flush(struct roster *roster)
+{
+	uint64_t now_ns = roster->round->span.end_ns;
+	size_t names = 0;
+
+	array_for_each(item, &roster->lanes) {
+		struct lane *lane = *item;
+
+		if (!lane->task)
+			continue;
+		if (lane->task->unflushed && ids_are_ours(lane) && names++ < NAMES_PER_FLUSH)
+			refresh_name(lane);
+		task_flush(lane->task, now_ns);
+	}
+	trace_writer_flush(roster->writer);
+	forget_cut_short(roster, now_ns - MIN(now_ns, CUT_SHORT_NS));
+}
+
+void roster_finish(struct roster *roster, enum trace_task_state state)
+{
+	array_for_each(item, &roster->lanes) {
+		if (state == TASK_RUNNING && !(*item)->dead)
+			(*item)->alive_ns = roster->round->span.end_ns;
+		finish_lane(roster, *item, (*item)->dead ? TASK_ENDED : state);
+		destroy_lane(roster, *item);
+	}
+	array_free(&roster->lanes);
+	forget_cut_short(roster, UINT64_MAX);
+	array_free(&roster->cut_short);
+}

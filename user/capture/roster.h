@@ -1,0 +1,39 @@
+/* The lanes of a recording, from their threads' first events to their ends. One thread only. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/capture/lane.h"
+
+struct roster {
+	struct lane_round *round;
+	struct trace_writer *writer;
+	struct filter *filter;
+	ARRAY(struct lane *) lanes;
+	struct process *processes;
+
+	/* Tasks that ended inside calls. The news of what killed their process may yet come. */
+	ARRAY(struct task *) cut_short;
+	size_t task_count;
+};
+
+/* Takes in the lanes that targets have announced. */
+void roster_adopt(struct roster *roster);
+
+/* Starts a lane that waits for that. All earlier events must have been read. */
+void roster_start(struct roster *roster, struct lane *lane);
+
+/* Looks, now and then, whether quiet lanes' threads still exist. Call before a round. */
+void roster_check_threads(struct roster *roster, uint64_t now_ns);
+
+/* A child of the recorder's has been reaped. */
+void roster_process_ended(struct roster *roster, pid_t pid, int wait_status, uint64_t now_ns);
+
+/* Ends the lanes that were dead before the round that has just been read. */
+void roster_sweep(struct roster *roster);
+
+/* Brings the file up to that round's end. */
+void roster_flush(struct roster *roster);
+
+/* Ends all. Threads that are not known to be dead are left in @state. */
+void roster_finish(struct roster *roster, enum trace_task_state state);

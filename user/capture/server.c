@@ -1,0 +1,188 @@
+/* Answers targets: gives them the pool, plans for their modules, and a way into the next image. */
+#include "user/capture/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "user/base/message.h"
+#include "user/capture/procfs.h"
+
+#define LIBRARY_NAME "libweft.so"
+
+struct caller {
+	struct server *server;
+	struct ucred peer;
+	int socket;
+};
+
+union descriptor_message {
+	struct cmsghdr header;
+	char room[CMSG_SPACE(sizeof(int))];
+};
+
+/* The library lies beside the command. */
+static bool open_library(struct server *server)
+{
+	char *command = realpath("/proc/self/exe", NULL);
+
+	if (!command) {
+		say("cannot find %s without /proc: %s", LIBRARY_NAME, strerror(errno));
+		return false;
+	}
+	*strrchr(command, '/') = '\0';
+	server->library_path = must_format("%s/%s", command, LIBRARY_NAME);
+	free(command);
+	server->library_fd = open(server->library_path, O_RDONLY | O_CLOEXEC);
+	if (server->library_fd < 0)
+		say("cannot open %s: %s", server->library_path, strerror(errno));
+	return server->library_fd >= 0;
+}
+
+bool server_open(struct server *server, int pool_fd)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	uint8_t random[SESSION_NAME_DIGITS / 2];
+
+	*server = (struct server){ .pool_fd = pool_fd };
+	if (!open_library(server))
+		return false;
+	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (server->socket >= 0 && getrandom(random, sizeof(random), 0) == sizeof(random)) {
+		for (size_t at = 0; at < sizeof(random); at++)
+			snprintf(server->name + 2 * at, 3, "%02x", random[at]);
+		memcpy(address.sun_path + 1, server->name, SESSION_NAME_DIGITS);
+		if (!bind(server->socket, (struct sockaddr *)&address,
+			  offsetof(struct sockaddr_un, sun_path) + 1 + SESSION_NAME_DIGITS) &&
+		    !listen(server->socket, SOMAXCONN))
+			return true;
+	}
+	say("cannot make a socket for the program to call: %s", strerror(errno));
+	return false;
+}
+
+/* Stores in @fd the descriptor that came along, or -1. */
+static bool receive_request(const struct caller *caller, struct request *request, int *fd)
+{
+	union descriptor_message control = { 0 };
+	struct iovec buffer = { request, sizeof(*request) };
+	struct msghdr message = { .msg_iov = &buffer,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = CMSG_LEN(sizeof(*fd)) };
+	ssize_t size = recvmsg(caller->socket, &message, MSG_WAITALL | MSG_CMSG_CLOEXEC);
+
+	*fd = -1;
+	if (control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
+	return size == sizeof(*request);
+}
+
+static bool send_reply(const struct caller *caller, uint32_t value, const void *bytes, size_t size,
+		       int fd)
+{
+	union descriptor_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(fd)),
+							 .cmsg_level = SOL_SOCKET,
+							 .cmsg_type = SCM_RIGHTS } };
+	struct reply reply = { value, size };
+	struct iovec pieces[] = { { &reply, sizeof(reply) }, { (void *)bytes, size } };
+	struct msghdr message = { .msg_iov = pieces, .msg_iovlen = COUNT_OF(pieces) };
+	ssize_t sent;
+
+	if (fd >= 0) {
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	sent = sendmsg(caller->socket, &message, MSG_NOSIGNAL);
+	return sent == (ssize_t)(sizeof(reply) + size);
+}
+
+static bool send_plans(const struct caller *caller, size_t count)
+{
+	struct request_module *modules = must_calloc(count, sizeof(*modules));
+	struct plan *plans = must_calloc(count, sizeof(*plans));
+	size_t bytes = count * sizeof(*modules);
+	bool sent = !count || recv(caller->socket, modules, bytes, MSG_WAITALL) == (ssize_t)bytes;
+
+	if (sent) {
+		uint32_t layout = catalog_plan(caller->server->catalog, modules, count, plans);
+
+		sent = send_reply(caller, layout, NULL, 0, -1);
+	}
+	for (size_t at = 0; sent && at < count; at++)
+		if (modules[at].is_new)
+			sent = send_reply(caller, 0, plans[at].bytes, plans[at].size, -1);
+	free(plans);
+	free(modules);
+	return sent;
+}
+
+/* Takes over @fd. Returns whether to go on. */
+static bool answer(const struct caller *caller, const struct request *request, int fd)
+{
+	const struct server *server = caller->server;
+
+	if (request->kind == REQUEST_MODULE && fd >= 0)
+		return send_reply(caller, catalog_add_module(server->catalog, fd), NULL, 0, -1);
+	if (request->kind == REQUEST_EXEC && fd >= 0)
+		return send_reply(caller, catalog_may_enter(server->catalog, fd),
+				  server->library_path, strlen(server->library_path),
+				  server->library_fd);
+	if (fd >= 0)
+		close(fd);
+	if (request->kind == REQUEST_JOIN)
+		return send_reply(caller, request->value == (uint32_t)caller->peer.pid, NULL, 0,
+				  server->pool_fd);
+	if (request->kind == REQUEST_PLANS && request->value <= REQUEST_MODULE_LIMIT)
+		return send_plans(caller, request->value);
+	if (request->kind != REQUEST_FAILED)
+		return false;
+	catalog_plan_failed(server->catalog, request->value, (int)request->detail);
+	return true;
+}
+
+/* Anyone can see the socket's name. Another user's process must be one that the program made. */
+static bool is_welcome(struct caller *caller)
+{
+	socklen_t size = sizeof(caller->peer);
+
+	return !getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &caller->peer, &size) &&
+	       (caller->peer.uid == geteuid() || procfs_is_descendant(caller->peer.pid));
+}
+
+static void *serve(void *argument)
+{
+	struct caller *caller = argument;
+	struct request request;
+	int fd = -1;
+
+	if (is_welcome(caller))
+		while (receive_request(caller, &request, &fd) && answer(caller, &request, fd))
+			continue;
+	close(caller->socket);
+	free(caller);
+	return NULL;
+}
+
+void server_accept(struct server *server)
+{
+	int socket;
+
+	while ((socket = accept4(server->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
+		struct caller *caller = must_calloc(1, sizeof(*caller));
+		pthread_t thread;
+
+		*caller = (struct caller){ .server = server, .socket = socket };
+		if (pthread_create(&thread, NULL, serve, caller) == 0)
+			pthread_detach(thread);
+		else
+			serve(caller);
+	}
+}

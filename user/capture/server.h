@@ -1,0 +1,19 @@
+/* Answers the requests of format/request.h. */
+#pragma once
+
+#include "user/capture/catalog.h"
+
+struct server {
+	int socket; /* readable when a target calls */
+	char name[SESSION_NAME_DIGITS + 1];
+	char *library_path;
+	int library_fd;
+	int pool_fd;
+	struct catalog *catalog; /* set before the first server_accept() */
+};
+
+/* Finds libweft.so and starts to listen. Says what is wrong and returns false on failure. */
+bool server_open(struct server *server, int pool_fd);
+
+/* Serves each caller on a thread of its own, so that a stopped one holds up no other. */
+void server_accept(struct server *server);

@@ -1,0 +1,81 @@
+/* A thread as the trace knows it. */
+#include "user/capture/task.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+static void write_events(void *context, const struct event *events, size_t count)
+{
+	struct task *task = context;
+
+	trace_stream_append(task->stream, events, count);
+	task->unflushed = true;
+}
+
+struct task *task_create(struct trace_writer *writer, struct filter *filter,
+			 const struct lane_start *start, uint64_t time_ns)
+{
+	struct task *task = must_calloc(1, sizeof(*task));
+
+	memcpy(task->name, start->name, TASK_NAME_BYTES);
+	task->about = (struct trace_task){
+		.name = task->name,
+		.start_ns = time_ns,
+		.pid = start->pid,
+		.tid = start->tid,
+		.parent_pid = start->parent_pid,
+	};
+	task->writer = writer;
+	task->number = trace_writer_add_task(writer, &task->about);
+	task->stream = trace_stream_open(writer, task->number);
+	if (filter)
+		task->filter = filter_task_create(filter, write_events, task);
+	return task;
+}
+
+void task_append(void *context, const struct event *events, size_t count)
+{
+	struct task *task = context;
+
+	if (task->filter)
+		filter_task_run(task->filter, events, count);
+	else
+		write_events(task, events, count);
+}
+
+void task_rename(struct task *task, const char *name)
+{
+	if (!*name || !strncmp(task->name, name, TASK_NAME_BYTES))
+		return;
+	strncpy(task->name, name, TASK_NAME_BYTES);
+	trace_writer_update_task(task->writer, task->number, &task->about);
+}
+
+void task_flush(struct task *task, uint64_t now_ns)
+{
+	if (task->filter)
+		filter_task_advance(task->filter, now_ns);
+	if (task->unflushed)
+		trace_stream_flush(task->stream);
+	task->unflushed = false;
+}
+
+void task_close(struct task *task)
+{
+	if (task->filter)
+		filter_task_finish(task->filter);
+	trace_stream_close(task->stream);
+}
+
+void task_set_end(struct task *task, enum trace_task_state state, int wait_status, uint64_t end_ns)
+{
+	task->about.state = state;
+	task->about.end_ns = end_ns;
+	if (wait_status >= 0 && WIFSIGNALED(wait_status)) {
+		task->about.state = TASK_KILLED;
+		task->about.status = WTERMSIG(wait_status);
+	} else if (wait_status >= 0) {
+		task->about.status = WEXITSTATUS(wait_status);
+	}
+	trace_writer_update_task(task->writer, task->number, &task->about);
+}

@@ -1,0 +1,52 @@
+/* Turns the ticks of raw events into CLOCK_MONOTONIC, between two readings of both clocks. */
+#pragma once
+
+#include <stdint.h>
+
+#include "format/ring.h"
+
+/*
+ * The time from one reading to the next. An event's offset is its ticks since the start, and is a
+ * little below 0 if it was slow to be committed.
+ */
+struct tick_span {
+	uint64_t start_ticks;
+	uint64_t start_ns;
+	uint64_t end_ticks;
+	uint64_t end_ns;
+	int64_t length; /* in ticks */
+	int64_t ns_per_tick; /* times 2^32 */
+	uint64_t vdso_clock; /* as in struct pool_header */
+};
+
+/* Chooses the clock and starts with an empty span. */
+void tick_span_start(struct tick_span *span);
+
+/* Moves on to the span from this one's end until now. */
+void tick_span_advance(struct tick_span *span);
+
+static inline int64_t tick_span_offset(const struct tick_span *span, struct raw_event event)
+{
+	const int unused = 64 - RAW_TICK_BITS;
+
+	return (int64_t)((event.low - span->start_ticks) << unused) >> unused;
+}
+
+static inline uint64_t tick_span_ns(const struct tick_span *span, int64_t offset)
+{
+	return span->start_ns + (uint64_t)((__int128)offset * span->ns_per_tick >> 32);
+}
+
+/* An event from seconds into the future is nonsense, and no reason to wait. */
+static inline bool tick_span_is_yet_to_come(const struct tick_span *span, int64_t offset)
+{
+	return offset > span->length && offset - span->length < INT64_C(1) << 32;
+}
+
+/* An event's time, even if its offset is nonsense. */
+static inline uint64_t tick_span_bounded_ns(const struct tick_span *span, int64_t offset)
+{
+	uint64_t ns = tick_span_ns(span, offset);
+
+	return ns > span->end_ns ? span->start_ns : ns;
+}
