@@ -21,6 +21,20 @@
 
 typedef long any_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
+/* Which arguments of a function say what to execute; -1 for one that it does not have. */
+static const struct exec_form {
+	int folder;
+	int path;
+	int environment;
+} forms[EXEC_WAYS] = {
+	[BY_EXECVE] = { -1, 0, 2 },	     [BY_EXECVEAT] = { 0, 1, 3 },
+	[BY_FEXECVE] = { 0, -1, 2 },	     [BY_SYSCALL_EXECVE] = { -1, 1, 3 },
+	[BY_SYSCALL_EXECVEAT] = { 1, 2, 4 },
+};
+
+/* The intercepted functions' own code. */
+static any_function *functions[EXEC_WAYS];
+
 /* The last entry that starts with @prefix: the one that the loader obeys. */
 static char **find_variable(char **environment, const char *prefix)
 {
@@ -217,20 +231,13 @@ static bool recorder_wants(struct attempt *attempt)
 	return reply.value;
 }
 
-/* The function and its form, for execute(): all six argument registers may be in use. */
-static __thread struct {
-	any_function *function;
-	const struct exec_form *form;
-} pending;
-
-static long execute(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f)
+static long execute(enum exec_way way, uint64_t *arguments)
 {
-	uint64_t arguments[] = { a, b, c, d, e, f };
 	struct attempt attempt = {
-		.function = pending.function,
+		.function = functions[way],
 		.arguments = arguments,
-		.form = pending.form,
-		.environment = (char **)arguments[pending.form->environment],
+		.form = &forms[way],
+		.environment = (char **)arguments[forms[way].environment],
 		.socket = -1,
 		.library = -1,
 	};
@@ -241,12 +248,33 @@ static long execute(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, 
 	return result;
 }
 
-void exec_follow(struct arch_call *call, const struct exec_form *form)
+/* All six argument registers may be in use, so each way has a function that knows which it is. */
+#define STAND_IN(way)                                                                          \
+	static long stand_in_##way(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, \
+				   uint64_t f)                                                 \
+	{                                                                                      \
+		return execute(way, (uint64_t[]){ a, b, c, d, e, f });                         \
+	}
+
+STAND_IN(BY_EXECVE)
+STAND_IN(BY_EXECVEAT)
+STAND_IN(BY_FEXECVE)
+STAND_IN(BY_SYSCALL_EXECVE)
+STAND_IN(BY_SYSCALL_EXECVEAT)
+
+void exec_follow(struct arch_call *call, enum exec_way way)
 {
+	static any_function *const stand_ins[EXEC_WAYS] = {
+		[BY_EXECVE] = stand_in_BY_EXECVE,
+		[BY_EXECVEAT] = stand_in_BY_EXECVEAT,
+		[BY_FEXECVE] = stand_in_BY_FEXECVE,
+		[BY_SYSCALL_EXECVE] = stand_in_BY_SYSCALL_EXECVE,
+		[BY_SYSCALL_EXECVEAT] = stand_in_BY_SYSCALL_EXECVEAT,
+	};
+
 	if (!pool_is_drained())
 		return;
 	lane_emit(raw_code(RAW_EXEC, 0), call->sp - 1, NULL);
-	pending.function = (any_function *)call->resume;
-	pending.form = form;
-	call->resume = (uintptr_t)execute;
+	functions[way] = (any_function *)call->resume;
+	call->resume = (uintptr_t)stand_ins[way];
 }

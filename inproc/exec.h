@@ -8,14 +8,16 @@
 /* Takes weft's two variables out of @environment. Returns the session's value, or NULL. */
 const char *exec_clean_environment(char **environment);
 
-/* Which arguments of a function say what to execute; -1 for one that it does not have. */
-struct exec_form {
-	int folder;
-	int path;
-	int environment;
+enum exec_way {
+	BY_EXECVE,
+	BY_EXECVEAT,
+	BY_FEXECVE,
+	BY_SYSCALL_EXECVE,
+	BY_SYSCALL_EXECVEAT,
+	EXEC_WAYS
 };
 
 /* Makes the intercepted @call run with the two variables added, if the recorder wants that. */
-void exec_follow(struct arch_call *call, const struct exec_form *form);
+void exec_follow(struct arch_call *call, enum exec_way way);
 
 #pragma GCC visibility pop

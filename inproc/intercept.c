@@ -28,23 +28,17 @@ static void on_loader(struct arch_call *call)
 
 static void on_execve(struct arch_call *call)
 {
-	static const struct exec_form form = { .folder = -1, .path = 0, .environment = 2 };
-
-	exec_follow(call, &form);
+	exec_follow(call, BY_EXECVE);
 }
 
 static void on_execveat(struct arch_call *call)
 {
-	static const struct exec_form form = { .folder = 0, .path = 1, .environment = 3 };
-
-	exec_follow(call, &form);
+	exec_follow(call, BY_EXECVEAT);
 }
 
 static void on_fexecve(struct arch_call *call)
 {
-	static const struct exec_form form = { .folder = 0, .path = -1, .environment = 2 };
-
-	exec_follow(call, &form);
+	exec_follow(call, BY_FEXECVE);
 }
 
 static void on_fork(struct arch_call *call)
@@ -111,8 +105,6 @@ static void on_prctl(struct arch_call *call)
 
 static void on_syscall(struct arch_call *call)
 {
-	static const struct exec_form execve = { .folder = -1, .path = 1, .environment = 3 };
-	static const struct exec_form execveat = { .folder = 1, .path = 2, .environment = 4 };
 	const uint64_t *arguments = call->arguments + 1;
 	const struct clone_args *clone3 = (const struct clone_args *)arguments[0];
 	int number = (int)call->arguments[0];
@@ -124,7 +116,7 @@ static void on_syscall(struct arch_call *call)
 	else if (number == SYS_clone3 && clone3 && arguments[1] >= CLONE_ARGS_SIZE_VER0)
 		before_clone(call->sp, clone3->flags, clone3->tls, clone3->parent_tid);
 	else if (number == SYS_execve || number == SYS_execveat)
-		exec_follow(call, number == SYS_execve ? &execve : &execveat);
+		exec_follow(call, number == SYS_execve ? BY_SYSCALL_EXECVE : BY_SYSCALL_EXECVEAT);
 	else if (number == SYS_prctl)
 		before_prctl(call->sp, arguments);
 	else if (number == SYS_seccomp && (uint32_t)arguments[0] == SECCOMP_SET_MODE_FILTER)
