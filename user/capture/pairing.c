@@ -97,8 +97,8 @@ static void abandon_up_to(struct nesting *nesting, uint64_t sp)
 	const struct stack *stack = nesting->pairing->current;
 	size_t depth = depth_above(stack, sp);
 
-	while (depth < stack->depth && is_inlined(&stack->frames[depth + 1]))
-		depth++;
+	for (; depth < stack->depth && is_inlined(&stack->frames[depth + 1]); depth++)
+		stack->frames[depth + 1].sp = stack->frames[depth].sp;
 	nesting_abandon(nesting, depth);
 }
 
@@ -249,8 +249,9 @@ static bool apply(struct pair_workspace *workspace, struct raw_event event,
 		break;
 	case RAW_LANDING:
 		/* A traced unwinder still has to return, and its exits then tell the same. */
-		if (stack_top(nesting->pairing->current)->sp - sp > UNWINDER_BYTES)
-			land(nesting, payload.landing_sp & (UINT64_MAX >> 1), false);
+		if (stack_top(nesting->pairing->current)->sp - sp > UNWINDER_BYTES &&
+		    payload.landing_sp > sp)
+			land(nesting, payload.landing_sp, false);
 		break;
 	case RAW_STACK:
 		nesting_declare(nesting, payload.stack.low, payload.stack.high);
