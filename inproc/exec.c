@@ -171,7 +171,8 @@ static long execute_with(const struct attempt *attempt, char **room)
 		return call_function(attempt);
 	}
 	errand_put_session(session, (int)inherited);
-	memcpy(room, attempt->environment, attempt->count * sizeof(*room));
+	for (size_t at = 0; at < attempt->count; at++)
+		room[at] = attempt->environment[at];
 	room[attempt->count] = preload;
 	room[attempt->count + 1] = session;
 	room[attempt->count + 2] = NULL;

@@ -41,5 +41,3 @@
 \name:
 	jmp	\retry
 .endm
-
-/* clang-format on */
