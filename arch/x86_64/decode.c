@@ -298,7 +298,6 @@ static void classify(const struct decoder *decoder, struct instruction *instruct
 	case OP_UD1:
 	case OP_UD2:
 		instruction->flow = FLOW_TRAP;
-		encoding->tied = true;
 		break;
 	default:
 		break;

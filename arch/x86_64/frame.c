@@ -55,10 +55,13 @@ static void note_reads(struct frame_walk *walk, const struct instruction *instru
 	struct frame_rule rule = walk->rule;
 	int depth;
 
-	if (pops(encoding) && frame_is_as_at_entry(rule))
+	/* A return that pops arguments would reach a stub with another stack pointer than it left.
+	 */
+	if ((pops(encoding) && frame_is_as_at_entry(rule)) || encoding->opcode == OP_RETURN_POPPING)
 		walk->reads_return_address = true;
 	/* A locked no-op on the top of the stack is a fence. */
-	if (!encoding->in_memory || encoding->locked || instruction->flow == FLOW_FILLER)
+	if (!encoding->in_memory || encoding->locked || instruction->flow == FLOW_FILLER ||
+	    (encoding->opcode == OP_LEA && encoding->reg == RSP))
 		return;
 
 	if (((encoding->rm == RSP && rule.base == DWARF_RSP) ||

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "user/base/sorted.h"
+
 /* Returns the row that holds at the part's start. */
 static const struct unwind_row *read_rows(struct body *body, const struct image *image,
 					  const struct part *part)
@@ -25,7 +27,8 @@ static const struct unwind_row *read_rows(struct body *body, const struct image 
 	return row;
 }
 
-void body_read(struct body *body, const struct image *image, const struct part *part)
+void body_read_until(struct body *body, const struct image *image, const struct part *part,
+		     uint64_t limit)
 {
 	const struct unwind_row *row = read_rows(body, image, part);
 	const struct unwind_row *last_row = body->rows.items + body->rows.count - 1;
@@ -37,7 +40,7 @@ void body_read(struct body *body, const struct image *image, const struct part *
 
 	body->instructions.count = 0;
 	body->undecodable = false;
-	for (size_t used = 0; used < length;) {
+	for (size_t used = 0; used < length && part->start + used < limit;) {
 		struct body_instruction *next;
 
 		array_reserve(&body->instructions, body->instructions.count + 1);
@@ -63,6 +66,21 @@ void body_read(struct body *body, const struct image *image, const struct part *
 	}
 	body->reads_return_address = walk.reads_return_address;
 	body->callers_read = walk.callers_read;
+}
+
+void body_read(struct body *body, const struct image *image, const struct part *part)
+{
+	body_read_until(body, image, part, part->end);
+}
+
+ssize_t body_find(const struct body *body, uint64_t address)
+{
+	size_t index = array_count_below(&body->instructions, is.address, address);
+
+	if (index == body->instructions.count ||
+	    body->instructions.items[index].is.address != address)
+		return -1;
+	return (ssize_t)index;
 }
 
 void body_free(struct body *body)

@@ -22,6 +22,13 @@ struct body {
 };
 
 void body_read(struct body *body, const struct image *image, const struct part *part);
+
+/* Only the instructions that begin before @limit. */
+void body_read_until(struct body *body, const struct image *image, const struct part *part,
+		     uint64_t limit);
+
+/* The index of the instruction that begins at @address, or -1. */
+ssize_t body_find(const struct body *body, uint64_t address);
 void body_free(struct body *body);
 
 /* Whether @instruction jumps straight to somewhere outside @part. */

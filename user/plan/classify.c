@@ -89,7 +89,7 @@ void sweep_classify(struct code *code, const edge_list *edges)
 
 		part->called = marks & MARK_JUMPED_TO;
 		part->address_taken = marks & MARK_PINNED;
-		part->read_as_data = marks & MARK_TAKEN;
+
 		if (part->kind == PART_FUNCTION)
 			part->kind = kind_by_itself(code, part);
 	}

@@ -70,6 +70,7 @@ void code_destroy(struct code *code)
 	if (!code)
 		return;
 	array_free(&code->parts);
+	array_free(&code->jumps_back);
 	free(code->marks.nibbles);
 	free(code);
 }

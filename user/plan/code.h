@@ -5,12 +5,18 @@
 #include "user/plan/imports.h"
 #include "user/plan/marks.h"
 
+/* From a function's cold part. */
+struct jump_back {
+	uint32_t from, to;
+};
+
 struct code {
 	struct module *module;
 	const struct image *image;
 	const import_list *imports;
 	part_list parts;
 	struct marks marks;
+	ARRAY(struct jump_back) jumps_back; /* sorted by where they go */
 	bool is_whole; /* else it has only a few parts, and what they jump to */
 	bool is_instrumented; /* it imports a tracer's hook */
 };

@@ -25,7 +25,7 @@ struct part {
 	bool entered_in_frame : 1; /* by a jump, when the top of the stack is no return address */
 	bool undecodable : 1;
 	bool refers_to_itself : 1; /* it may hold data, or jump to addresses that it computes */
-	bool read_as_data : 1;
+	bool loops_to_start : 1;
 	bool has_jump_table : 1;
 	bool can_leave : 1; /* by a return or a tail call */
 	bool uses_imports : 1; /* it calls or jumps through an import's slot */
@@ -35,6 +35,7 @@ struct part {
 	uint8_t callers_read;
 
 	/* What the planner decided. */
+	bool patched : 1;
 	bool traced : 1;
 	bool always_guarded : 1;
 	bool intercepted : 1;

@@ -1,6 +1,7 @@
 /* Gives each part the hooks that it needs. */
 #include "user/plan/patcher.h"
 
+#include "user/base/sorted.h"
 #include "user/plan/rewrite.h"
 
 struct patcher {
@@ -11,6 +12,7 @@ struct patcher {
 	struct code *code;
 	struct builder builder;
 	struct rewrite rewrite;
+	struct rewrite neighbour; /* for making room while the other is under way */
 	uint32_t *call_trampolines; /* for each import; 0 until it is first used */
 };
 
@@ -32,10 +34,8 @@ static uint32_t call_trampoline(struct patcher *patcher, const struct import *im
 }
 
 /* Drops the calls to mcount, and sends those through an import's slot to its trampoline. */
-static void edit_calls(struct patcher *patcher)
+static void edit_calls(struct patcher *patcher, struct rewrite *rewrite)
 {
-	struct rewrite *rewrite = &patcher->rewrite;
-
 	for (size_t i = 0; i < rewrite->steps.count; i++) {
 		const struct instruction *call = rewrite_instruction(rewrite, i);
 		const struct import *import = code_import_used(patcher->code, call);
@@ -70,6 +70,12 @@ static bool unwraps_callers(const struct patcher *patcher, const struct part *pa
 	return part->callers_read && part->kind == PART_FUNCTION && patcher->unit->makes_stubs;
 }
 
+static bool needs_exits(const struct patcher *patcher, const struct part *part)
+{
+	return needs_guard(patcher, part) ||
+	       (part->traced && !patcher->unit->allows_stubs && !patcher->options->entries_only);
+}
+
 static bool needs_entry(const struct patcher *patcher, const struct part *part)
 {
 	return part->traced || part->intercepted || needs_guard(patcher, part) ||
@@ -98,14 +104,14 @@ static size_t write_intercept(struct patcher *patcher, const struct part *part,
 	return offset;
 }
 
-static void write_entry(struct patcher *patcher, const struct part *part, struct snippet *hooks)
+static void write_entry(struct patcher *patcher, struct rewrite *rewrite, struct snippet *hooks)
 {
+	const struct part *part = rewrite->part;
 	struct function function = function_of_part(patcher->code, part);
 	uint32_t id = part->traced ? sites_function_id(patcher->sites, &function) : 0;
 	bool guarded = needs_guard(patcher, part);
 	bool bare = guarded || !patcher->unit->allows_stubs;
-	bool exits_seen = (guarded || (bare && id && !patcher->options->entries_only)) &&
-			  rewrite_take_exits(&patcher->rewrite);
+	bool exits_seen = needs_exits(patcher, part) && rewrite_take_exits(rewrite);
 
 	if (unwraps_callers(patcher, part))
 		arch_write_hook(hooks, HOOK_UNWRAP_CALLERS, part->callers_read);
@@ -120,34 +126,101 @@ static void write_entry(struct patcher *patcher, const struct part *part, struct
 	}
 }
 
-static void patch_part(struct patcher *patcher, const struct part *part)
+static bool has_calls_to_edit(const struct part *part)
 {
-	struct snippet hooks = { 0 };
-	size_t offset = 0;
-
-	if (!needs_entry(patcher, part) && !part->uses_imports && !part->calls_mcount)
-		return;
-	rewrite_begin(&patcher->rewrite, patcher->code, part);
-	if (part->uses_imports || part->calls_mcount)
-		edit_calls(patcher);
-	if (needs_entry(patcher, part)) {
-		struct function function = function_of_part(patcher->code, part);
-		const char *obstacle = rewrite_take_entry(&patcher->rewrite);
-
-		if (obstacle) {
-			sites_skip(patcher->sites, &function, obstacle);
-		} else {
-			offset = part->intercepted ? write_intercept(patcher, part, &hooks) : 0;
-			write_entry(patcher, part, &hooks);
-		}
-	}
-	rewrite_finish(&patcher->rewrite, &patcher->builder, &hooks, offset);
+	return part->uses_imports || part->calls_mcount;
 }
 
-/* Those go first, before their neighbours' islands use up the padding that they need. */
+/* Returns why its entry, if it needs that, cannot be taken; or NULL. */
+static const char *begin_part(struct patcher *patcher, struct rewrite *rewrite, struct part *part)
+{
+	part->patched = true;
+	rewrite_begin(rewrite, patcher->code, part, part->end);
+	if (has_calls_to_edit(part))
+		edit_calls(patcher, rewrite);
+	return needs_entry(patcher, part) ? rewrite_take_entry(rewrite) : NULL;
+}
+
+/* Returns the offset in @hooks at which they are entered. */
+static size_t write_hooks(struct patcher *patcher, struct rewrite *rewrite, const char *obstacle,
+			  struct snippet *hooks)
+{
+	const struct part *part = rewrite->part;
+	struct function function = function_of_part(patcher->code, part);
+	size_t offset = 0;
+
+	if (obstacle) {
+		sites_skip(patcher->sites, &function, obstacle);
+	} else if (needs_entry(patcher, part)) {
+		offset = part->intercepted ? write_intercept(patcher, part, hooks) : 0;
+		write_entry(patcher, rewrite, hooks);
+	}
+	return offset;
+}
+
 static bool is_short(const struct part *part)
 {
 	return part->end - part->start < 2 * ARCH_JUMP_BYTES;
+}
+
+/* Patches @neighbour ahead of its turn, and frees some of its bytes for the islands of @part and
+ * its like. */
+static void make_room_in(struct patcher *patcher, struct part *neighbour, const struct part *part)
+{
+	const part_list *parts = &patcher->code->parts;
+	struct snippet hooks = { 0 };
+	unsigned int wanted = 1;
+	size_t offset;
+
+	for (const struct part *next = part + 1;
+	     next < parts->items + parts->count && is_short(next); next++)
+		wanted += next->traced;
+	offset = write_hooks(patcher, &patcher->neighbour,
+			     begin_part(patcher, &patcher->neighbour, neighbour), &hooks);
+	rewrite_make_room(&patcher->neighbour, part->start, wanted);
+	rewrite_finish(&patcher->neighbour, &patcher->builder, &hooks, offset);
+}
+
+static const char *retry_with_neighbours(struct patcher *patcher, const struct part *part,
+					 const char *obstacle)
+{
+	const part_list *parts = &patcher->code->parts;
+	uint64_t from =
+		part->start > ARCH_SHORT_JUMP_REACH ? part->start - ARCH_SHORT_JUMP_REACH : 0;
+
+	if (!patcher->code->is_whole || part->undecodable || part->entered_in_frame)
+		return obstacle;
+	for (size_t i = array_count_below(parts, end, from);
+	     obstacle && i < parts->count &&
+	     parts->items[i].start < part->start + ARCH_SHORT_JUMP_REACH;
+	     i++) {
+		struct part *neighbour = &parts->items[i];
+
+		if (neighbour->patched || neighbour->kind != PART_FUNCTION || is_short(neighbour))
+			continue;
+		make_room_in(patcher, neighbour, part);
+		obstacle = rewrite_take_entry(&patcher->rewrite);
+	}
+	return obstacle;
+}
+
+static void patch_part(struct patcher *patcher, struct part *part)
+{
+	struct rewrite *rewrite = &patcher->rewrite;
+	struct snippet hooks = { 0 };
+	const char *obstacle = NULL;
+	size_t offset;
+
+	if (part->patched || (!needs_entry(patcher, part) && !has_calls_to_edit(part)))
+		return;
+	part->patched = true;
+	if (has_calls_to_edit(part) || needs_exits(patcher, part) ||
+	    !rewrite_begin_with_entry(rewrite, patcher->code, part))
+		obstacle = begin_part(patcher, rewrite, part);
+	if (obstacle)
+		obstacle = retry_with_neighbours(patcher, part, obstacle);
+	offset = write_hooks(patcher, rewrite, obstacle, &hooks);
+	rewrite_finish(rewrite, &patcher->builder, &hooks, offset);
 }
 
 struct plan patch_unit(struct unit *unit, const struct plan_options *options, struct sites *sites,
@@ -163,6 +236,7 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 	};
 
 	builder_init(&patcher.builder, patcher.code->image);
+	/* Short parts go first, before others' islands use up the padding that they need. */
 	array_for_each(part, &patcher.code->parts)
 		if (is_short(part))
 			patch_part(&patcher, part);
@@ -170,6 +244,7 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		if (!is_short(part))
 			patch_part(&patcher, part);
 	rewrite_free(&patcher.rewrite);
+	rewrite_free(&patcher.neighbour);
 	free(patcher.call_trampolines);
 	code_destroy(patcher.code);
 	return builder_finish(&patcher.builder);

@@ -2,6 +2,7 @@
 #include "user/plan/rewrite.h"
 
 #define LONGEST_REGION 24 /* instructions */
+#define FIRST_BYTES 12 /* enough for a landing mark and a head */
 
 struct region {
 	size_t first, last;
@@ -220,6 +221,10 @@ static bool evict(struct rewrite *rewrite, size_t first)
 {
 	struct region region = { first, first, ARCH_JUMP_BYTES };
 
+	/* Hand-written code may keep data right after a call, for the callee to read. */
+	if (first <= rewrite->entry || rewrite_calls(rewrite, first - 1) ||
+	    rewrite->part->refers_to_itself || rewrite->part->undecodable)
+		return false;
 	while (region.last < rewrite->steps.count &&
 	       end_of(rewrite, region.last) - start_of(rewrite, first) < 2UL * ARCH_JUMP_BYTES)
 		region.last++;
@@ -232,15 +237,14 @@ static bool insist(struct rewrite *rewrite, size_t index, bool (*attempt)(struct
 {
 	if (attempt(rewrite, index))
 		return true;
-	if (rewrite->part->refers_to_itself || !arch_can_move(rewrite_instruction(rewrite, index)))
+	if (!arch_can_move(rewrite_instruction(rewrite, index)))
 		return false;
 	for (size_t i = first_nearby(rewrite, index); is_nearby_after(rewrite, i, index); i++) {
 		bool is_in_the_way =
 			start_of(rewrite, i) < start_of(rewrite, index) + ARCH_SHORT_JUMP_BYTES &&
 			start_of(rewrite, i) + 3UL * ARCH_JUMP_BYTES > start_of(rewrite, index);
 
-		if (i > rewrite->entry && !is_in_the_way && evict(rewrite, i) &&
-		    attempt(rewrite, index))
+		if (!is_in_the_way && evict(rewrite, i) && attempt(rewrite, index))
 			return true;
 	}
 	return false;
@@ -268,10 +272,33 @@ const char *rewrite_take_entry(struct rewrite *rewrite)
 {
 	if (rewrite->part->undecodable)
 		return "it holds bytes that cannot be decoded";
-	if (rewrite->part->entered_in_frame ||
-	    rewrite_instruction(rewrite, rewrite->entry)->flow == FLOW_BRANCH)
-		return "other code jumps to it in the middle of its own work";
+	if (rewrite->part->entered_in_frame)
+		return "other code jumps to it with no return address on top of the stack";
 	return insist(rewrite, rewrite->entry, try_entry) ? NULL : explain_entry(rewrite);
+}
+
+bool rewrite_begin_with_entry(struct rewrite *rewrite, struct code *code, const struct part *part)
+{
+	uint64_t limit = part->start + 1;
+
+	if (part->undecodable || part->entered_in_frame || part->loops_to_start)
+		return false;
+	while (limit < part->start + FIRST_BYTES &&
+	       !(marks_at(&code->marks, limit) & MARK_JUMPED_TO))
+		limit++;
+	rewrite_begin(rewrite, code, part, limit);
+	return try_entry(rewrite, rewrite->entry);
+}
+
+void rewrite_make_room(struct rewrite *rewrite, uint64_t address, unsigned int count)
+{
+	for (size_t i = 0; i < rewrite->steps.count && count; i++) {
+		uint64_t island = start_of(rewrite, i) + ARCH_JUMP_BYTES;
+
+		if (island + ARCH_SHORT_JUMP_REACH - (address + ARCH_SHORT_JUMP_BYTES) <
+		    2UL * ARCH_SHORT_JUMP_REACH)
+			count -= evict(rewrite, i);
+	}
 }
 
 enum way {

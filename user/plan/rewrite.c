@@ -5,13 +5,14 @@
 
 #include "user/base/sorted.h"
 
-void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part)
+void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part,
+		   uint64_t limit)
 {
 	size_t count;
 
 	rewrite->code = code;
 	rewrite->part = part;
-	body_read(&rewrite->body, code->image, part);
+	body_read_until(&rewrite->body, code->image, part, limit);
 	count = rewrite->body.instructions.count;
 	array_reserve(&rewrite->steps, count + 1);
 	memset(rewrite->steps.items, 0, (count + 1) * sizeof(struct step));
@@ -31,22 +32,16 @@ void rewrite_free(struct rewrite *rewrite)
 /* The moved instruction that @branch goes to, or -1. A loop to the start comes after the hooks. */
 static ssize_t moved_target(const struct rewrite *rewrite, const struct instruction *branch)
 {
-	size_t index;
+	ssize_t index;
 
 	if (!instruction_jumps(branch) || branch->operand != OPERAND_CODE ||
 	    jumps_out_of(rewrite->part, branch))
 		return -1;
-	if (branch->target == rewrite->part->start) {
-		index = rewrite->entry;
-	} else {
-		if (!(marks_at(&rewrite->code->marks, branch->target) & MARK_JUMPED_TO))
-			return -1;
-		index = array_count_below(&rewrite->body.instructions, is.address, branch->target);
-		if (!rewrite->steps.items[index].moved ||
-		    rewrite_instruction(rewrite, index)->address != branch->target)
-			return -1;
-	}
-	return rewrite->steps.items[index].moved ? (ssize_t)index : -1;
+	if (branch->target == rewrite->part->start)
+		index = (ssize_t)rewrite->entry;
+	else
+		index = body_find(&rewrite->body, branch->target);
+	return index >= 0 && rewrite->steps.items[index].moved ? index : -1;
 }
 
 ssize_t rewrite_lost_target(const struct rewrite *rewrite, const struct instruction *branch)
@@ -124,29 +119,62 @@ static void patch_head(const struct rewrite *rewrite, struct builder *builder, s
 	patch_jump(builder, address, to);
 }
 
+static void redirect(struct builder *builder, const struct instruction *instruction,
+		     struct place to)
+{
+	struct snippet snippet = { 0 };
+
+	arch_write_redirected(&snippet, instruction, to);
+	builder_add_patch(builder, instruction->address, &snippet);
+}
+
+static void follow_target(const struct rewrite *rewrite, struct builder *builder,
+			  const struct instruction *branch)
+{
+	ssize_t target = rewrite_lost_target(rewrite, branch);
+	const struct island *island;
+
+	if (target < 0)
+		return;
+	if (!branch->is_short) {
+		redirect(builder, branch, in_plan(rewrite->steps.items[target].copy));
+		return;
+	}
+	island = rewrite_find_island(rewrite, target, false, instruction_end(branch));
+	redirect(builder, branch, (struct place){ .address = island->address });
+}
+
 static void patch_in_place(const struct rewrite *rewrite, struct builder *builder, size_t index)
 {
 	const struct instruction *instruction = rewrite_instruction(rewrite, index);
 	const struct step *step = &rewrite->steps.items[index];
-	ssize_t target = rewrite_lost_target(rewrite, instruction);
-	struct snippet snippet;
-	struct place to = in_plan(step->detour);
 
-	if (target < 0 && !step->dropped && !step->detour)
-		return;
-	if (target >= 0 && instruction->is_short)
-		to = (struct place){ .address = rewrite_find_island(rewrite, target, false,
-								    instruction_end(instruction))
-							->address };
-	else if (target >= 0)
-		to = in_plan(rewrite->steps.items[target].copy);
+	if (step->dropped) {
+		struct snippet snippet = { 0 };
 
-	memset(&snippet, 0, sizeof(snippet));
-	if (step->dropped)
 		arch_write_dropped(&snippet, instruction);
-	else
-		arch_write_redirected(&snippet, instruction, to);
-	builder_add_patch(builder, instruction->address, &snippet);
+		builder_add_patch(builder, instruction->address, &snippet);
+	} else if (step->detour) {
+		redirect(builder, instruction, in_plan(step->detour));
+	} else {
+		follow_target(rewrite, builder, instruction);
+	}
+}
+
+static void patch_jumps_back(const struct rewrite *rewrite, struct builder *builder)
+{
+	const struct code *code = rewrite->code;
+
+	for (size_t i = array_count_below(&code->jumps_back, to, rewrite->part->start);
+	     i < code->jumps_back.count && code->jumps_back.items[i].to < rewrite->part->end; i++) {
+		uint64_t from = code->jumps_back.items[i].from;
+		size_t size;
+		const uint8_t *bytes = image_bytes(code->image, from, &size);
+		struct instruction jump;
+
+		if (arch_decode(bytes, size, from, &jump))
+			follow_target(rewrite, builder, &jump);
+	}
 }
 
 void rewrite_finish(struct rewrite *rewrite, struct builder *builder, const struct snippet *hooks,
@@ -171,6 +199,7 @@ void rewrite_finish(struct rewrite *rewrite, struct builder *builder, const stru
 		else if (!steps[i].moved)
 			patch_in_place(rewrite, builder, i);
 	}
+	patch_jumps_back(rewrite, builder);
 	array_for_each(island, &rewrite->islands)
 		if (!island->is_head)
 			patch_jump(builder, island->address, in_plan(steps[island->index].copy));

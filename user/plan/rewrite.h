@@ -40,14 +40,23 @@ struct rewrite {
 	size_t entry; /* the instruction that the entry hooks stand before */
 };
 
-void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part);
+/* Takes the instructions before @limit. If that is not all, nothing may jump to one of them. */
+void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part,
+		   uint64_t limit);
 void rewrite_free(struct rewrite *rewrite);
+
+/* Begins and takes the entry, reading only the first bytes. If that will not do, changes nothing.
+ */
+bool rewrite_begin_with_entry(struct rewrite *rewrite, struct code *code, const struct part *part);
 
 /* Makes room for hooks at the entry. Returns why it cannot, or NULL. */
 const char *rewrite_take_entry(struct rewrite *rewrite);
 
 /* After the entry: puts HOOK_EXIT on each way out. Returns false if some way has none. */
 bool rewrite_take_exits(struct rewrite *rewrite);
+
+/* Frees bytes for up to @count islands, within a short jump of another part's @address. */
+void rewrite_make_room(struct rewrite *rewrite, uint64_t address, unsigned int count);
 
 /* Writes it all. If the entry was taken, its head jumps to the byte at @offset in @hooks. */
 void rewrite_finish(struct rewrite *rewrite, struct builder *builder, const struct snippet *hooks,

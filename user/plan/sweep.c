@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "user/base/sorted.h"
+
 /* An instruction may read this much at the address that it names. */
 #define DATA_BYTES 8
 
@@ -56,11 +58,13 @@ static void scan_jump_table(struct sweep *sweep, struct part *part,
 	for (uint64_t i = 0; read_table_entry(code, reference, i, &target); i++) {
 		const struct part *other;
 
-		if (target >= part->start && target <= part->end) {
-			if (target > part->start && target < part->end) {
-				marks_add(&code->marks, target, MARK_PINNED);
-				leads_inside = true;
-			}
+		if (target == part->start || target == part->end)
+			continue;
+		if (target > part->start && target < part->end) {
+			if (body_find(&sweep->body, target) < 0)
+				break;
+			marks_add(&code->marks, target, MARK_PINNED);
+			leads_inside = true;
 			continue;
 		}
 		other = target - code->marks.start < code->marks.size ?
@@ -84,8 +88,12 @@ static void note_transfer(struct sweep *sweep, struct part *part,
 			  const struct body_instruction *instruction)
 {
 	const struct instruction *is = &instruction->is;
-	struct edge edge = { part, is->target, is->flow == FLOW_JUMP ? EDGE_JUMP : EDGE_BRANCH,
-			     instruction->in_frame, sweep->body.frame_is_inferred };
+	struct edge edge = { part,
+			     is->target,
+			     is->flow == FLOW_JUMP ? EDGE_JUMP : EDGE_BRANCH,
+			     instruction->in_frame,
+			     sweep->body.frame_is_inferred,
+			     is->is_short ? 0 : is->address };
 
 	if (is->flow == FLOW_CALL) {
 		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO | MARK_PINNED);
@@ -95,7 +103,9 @@ static void note_transfer(struct sweep *sweep, struct part *part,
 			edge.kind = EDGE_FALL;
 		part->can_leave |= !instruction->in_frame;
 		array_push(&sweep->edges, edge);
-	} else if (is->target != part->start) {
+	} else if (is->target == part->start) {
+		part->loops_to_start = true;
+	} else {
 		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO);
 	}
 }
@@ -175,8 +185,10 @@ static void find_padding(struct sweep *sweep, struct part *part)
 	if (last && (dead || last->is.flow == FLOW_CALL))
 		sweep->fall.from = NULL;
 	else if (last || !is_gap)
-		sweep->fall = (struct edge){ part, 0, EDGE_FALL, last && last->in_frame && !is_gap,
-					     sweep->body.frame_is_inferred };
+		sweep->fall = (struct edge){ .from = part,
+					     .kind = EDGE_FALL,
+					     .in_frame = last && last->in_frame && !is_gap,
+					     .frame_is_inferred = sweep->body.frame_is_inferred };
 }
 
 /* A call to its own middle, to replace the return address that this pushes. */
@@ -250,6 +262,27 @@ static void take_relocated_bytes(struct code *code)
 		take_bytes(&code->marks, relocation.r_offset);
 }
 
+/* A long jump from a cold part is as easy to redirect as one within the function. */
+static bool keep_as_jump_back(struct code *code, const struct edge *edge)
+{
+	const struct part *from = edge->from;
+	struct part *to;
+
+	if (!edge->long_jump || from->kind != PART_FRAGMENT || from->undecodable)
+		return false;
+	to = parts_find(&code->parts, edge->to);
+	if (!to || to->kind != PART_FUNCTION || !unwind_follows(to, from))
+		return false;
+	to->loops_to_start |= edge->to == to->start;
+	array_push(&code->jumps_back, (struct jump_back){ edge->long_jump, edge->to });
+	return true;
+}
+
+static int compare_jumps(const void *a, const void *b)
+{
+	return ORDER(((const struct jump_back *)a)->to, ((const struct jump_back *)b)->to);
+}
+
 static void pin_entries(struct sweep *sweep)
 {
 	struct code *code = sweep->code;
@@ -258,7 +291,9 @@ static void pin_entries(struct sweep *sweep)
 		if (part->kind != PART_GAP)
 			marks_add(&code->marks, part->start, MARK_PINNED);
 	array_for_each(edge, &sweep->edges)
-		marks_add(&code->marks, edge->to, MARK_JUMPED_TO | MARK_PINNED);
+		marks_add(&code->marks, edge->to,
+			  MARK_JUMPED_TO | (keep_as_jump_back(code, edge) ? 0 : MARK_PINNED));
+	array_sort(&code->jumps_back, compare_jumps);
 	array_for_each(pad, &sweep->landing_pads)
 		marks_add(&code->marks, *pad, MARK_PINNED);
 	if (code->is_whole)

@@ -18,6 +18,7 @@ struct edge {
 	} kind : 8;
 	bool in_frame;
 	bool frame_is_inferred;
+	uint32_t long_jump; /* its address, if it is one */
 };
 
 typedef ARRAY(struct edge) edge_list;
