@@ -89,6 +89,19 @@ uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address);
 /* The address of main that the start-up code at @bytes hands to libc, or 0. */
 uint64_t arch_find_main(const uint8_t *bytes, size_t size, uint64_t address);
 
+/* Whether it fills a register from the slot that is its target. */
+bool arch_loads_pointer(const struct instruction *instruction);
+
+enum pointer_use {
+	POINTER_CALLED = 1 << 0, /* or jumped to */
+	POINTER_ESCAPES = 1 << 1, /* it is read for anything else */
+	POINTER_LOST = 1 << 2, /* the register holds it no longer */
+};
+
+/* What @instruction does with the pointer from @load. One thread at a time. */
+unsigned int arch_pointer_use(const struct instruction *load,
+			      const struct instruction *instruction);
+
 /* Following a function's stack frame */
 
 #define FRAME_BASE_COMPUTED 0xffff
@@ -152,13 +165,14 @@ void arch_write_jump_through(struct snippet *snippet, uint64_t slot);
 void arch_write_short_jump(struct snippet *snippet, uint64_t from, uint64_t to);
 
 /*
- * A copy of @instruction. A call or a jump goes straight to @to, if that is not NULL, and a call
- * leaves the original's return address. With @leaves, HOOK_EXIT runs first if it is taken.
+ * A copy of @instruction. Given @to, a call or a jump goes straight there and the load of a pointer
+ * gives that. A call leaves the original's return address. With @leaves, HOOK_EXIT runs first if it
+ * is taken.
  */
 void arch_write_moved(struct snippet *snippet, const struct instruction *instruction,
 		      const struct place *to, bool leaves);
 
-/* These replace @instruction where it is: a call or a jump by one to @to, a call by nothing. */
+/* These replace @instruction where it is: by one that leads to @to as above; a call by nothing. */
 void arch_write_redirected(struct snippet *snippet, const struct instruction *instruction,
 			   struct place to);
 void arch_write_dropped(struct snippet *snippet, const struct instruction *instruction);

@@ -1,6 +1,4 @@
 /* Writes the instructions of trampolines and patches. */
-#include <capstone/capstone.h>
-
 #include "encoding.h"
 
 #define HOOK_CALL_BYTES 15
@@ -29,25 +27,6 @@ static void put_distance(struct snippet *snippet, struct place to)
 {
 	PUT(snippet, 0, 0, 0, 0);
 	note_distance(snippet, to, 0);
-}
-
-static bool capstone_agrees(const struct instruction *instruction)
-{
-	static csh capstone;
-	static cs_insn *decoded;
-	const uint8_t *bytes = instruction->bytes;
-	uint64_t address = instruction->address;
-	size_t size = instruction->size;
-
-	if (!decoded && cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) == CS_ERR_OK)
-		decoded = cs_malloc(capstone);
-	return decoded && cs_disasm_iter(capstone, &bytes, &size, &address, decoded) && !size;
-}
-
-bool arch_can_move(const struct instruction *instruction)
-{
-	return !instruction->encoding.tied && instruction->flow != FLOW_LANDING &&
-	       capstone_agrees(instruction);
 }
 
 void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argument)
@@ -105,6 +84,14 @@ static void put_call_as_jump(struct snippet *snippet, const struct instruction *
 	*modrm ^= (INDIRECT_CALL ^ INDIRECT_JUMP) << 3;
 }
 
+static void put_load_as_address(struct snippet *snippet, const struct instruction *load,
+				struct place to)
+{
+	put(snippet, load->bytes, load->encoding.modrm_offset - 1);
+	PUT(snippet, OP_LEA, load->bytes[load->encoding.modrm_offset]);
+	put_distance(snippet, to);
+}
+
 void arch_write_moved(struct snippet *snippet, const struct instruction *instruction,
 		      const struct place *to, bool leaves)
 {
@@ -123,7 +110,9 @@ void arch_write_moved(struct snippet *snippet, const struct instruction *instruc
 	if (instruction->flow == FLOW_CALL)
 		put_return_address(snippet, instruction_end(instruction));
 
-	if (to || instruction->operand == OPERAND_CODE)
+	if (to && arch_loads_pointer(instruction))
+		put_load_as_address(snippet, instruction, target);
+	else if (to || instruction->operand == OPERAND_CODE)
 		arch_write_jump(snippet, target);
 	else if (instruction->flow == FLOW_CALL)
 		put_call_as_jump(snippet, instruction);
@@ -140,6 +129,8 @@ void arch_write_redirected(struct snippet *snippet, const struct instruction *in
 	} else if (instruction->operand == OPERAND_CODE) {
 		put(snippet, instruction->bytes, instruction->size - DISTANCE_BYTES);
 		put_distance(snippet, to);
+	} else if (arch_loads_pointer(instruction)) {
+		put_load_as_address(snippet, instruction, to);
 	} else if (instruction->flow == FLOW_CALL) {
 		/* Idle prefixes keep the length, and so the return address. */
 		for (int i = ARCH_JUMP_BYTES; i < instruction->size; i++)

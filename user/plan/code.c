@@ -79,7 +79,8 @@ const struct import *code_import_used(const struct code *code,
 				      const struct instruction *instruction)
 {
 	if (instruction->operand != OPERAND_MEMORY ||
-	    (instruction->flow != FLOW_CALL && instruction->flow != FLOW_JUMP))
+	    (instruction->flow != FLOW_CALL && instruction->flow != FLOW_JUMP &&
+	     !arch_loads_pointer(instruction)))
 		return NULL;
 	return imports_find(code->imports, instruction->target);
 }

@@ -29,7 +29,7 @@ struct code *code_survey_parts(struct module *module, const import_list *imports
 
 void code_destroy(struct code *code);
 
-/* The import that @instruction calls or jumps to through its slot, or NULL. */
+/* The import whose slot @instruction calls or jumps through, or loads; or NULL. */
 const struct import *code_import_used(const struct code *code,
 				      const struct instruction *instruction);
 

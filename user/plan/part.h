@@ -28,7 +28,7 @@ struct part {
 	bool loops_to_start : 1;
 	bool has_jump_table : 1;
 	bool can_leave : 1; /* by a return or a tail call */
-	bool uses_imports : 1; /* it calls or jumps through an import's slot */
+	bool uses_imports : 1; /* by their slots, rather than by PLT entries */
 	bool calls_mcount : 1;
 	bool reports_itself : 1; /* -finstrument-functions */
 	bool reads_return_address : 1;

@@ -2,6 +2,7 @@
 #include "user/plan/patcher.h"
 
 #include "user/base/sorted.h"
+#include "user/plan/pointer_calls.h"
 #include "user/plan/rewrite.h"
 
 struct patcher {
@@ -33,6 +34,21 @@ static uint32_t call_trampoline(struct patcher *patcher, const struct import *im
 	return patcher->call_trampolines[index];
 }
 
+/* Whether the load at @index may give the trampoline in place of @import's own address. */
+static bool may_swap_pointer(struct patcher *patcher, const struct rewrite *rewrite, size_t index,
+			     const struct import *import)
+{
+	struct call_hook call = patcher->call_hooks[import - patcher->unit->imports.items];
+	enum pointer_fate fate;
+
+	if (call.hook == NO_HOOK || rewrite->part->kind == PART_GAP)
+		return false;
+	fate = pointer_fate(patcher->code, rewrite->part, &rewrite->body, index);
+	if (fate == FATE_CALLED_AND_SEEN && call.site)
+		sites_skip_some_calls(patcher->sites, call.site);
+	return fate == FATE_ONLY_CALLED;
+}
+
 /* Drops the calls to mcount, and sends those through an import's slot to its trampoline. */
 static void edit_calls(struct patcher *patcher, struct rewrite *rewrite)
 {
@@ -48,7 +64,7 @@ static void edit_calls(struct patcher *patcher, struct rewrite *rewrite)
 			continue;
 		if (is_mcount)
 			rewrite->steps.items[i].dropped = true;
-		else
+		else if (!arch_loads_pointer(call) || may_swap_pointer(patcher, rewrite, i, import))
 			rewrite->steps.items[i].detour = call_trampoline(patcher, import);
 	}
 }

@@ -146,7 +146,7 @@ static bool is_recorded(const struct binding *binding)
 	return recorded;
 }
 
-/* A fixed executable lends its PLT entry as the function's address, and traces calls there. */
+/* Calls that go to a stand-in are traced there. */
 static bool leads_to_executable(struct process process, const struct import *import,
 				const char *name)
 {
@@ -185,6 +185,26 @@ static struct call_hook choose_call_hook(struct planner *planner, struct process
 	return (struct call_hook){ bare ? HOOK_ENTRY_BARE : HOOK_ENTRY, id };
 }
 
+static void bind_stand_ins(struct planner *planner, struct process process, struct unit *executable)
+{
+	struct dynamic_symbol wanted;
+
+	executable->stand_ins.count = 0;
+	array_for_each(import, &executable->imports) {
+		struct binding binding;
+
+		if (!dynamic_symbol(module_dynamic(executable->key.module), import->symbol,
+				    &wanted) ||
+		    wanted.defined || !wanted.address)
+			continue;
+		binding = bind_import(planner, process, executable, &wanted);
+		if (binding.symbol.address)
+			array_push(&executable->stand_ins,
+				   (struct stand_in){ wanted.address, binding.unit->key,
+						      binding.symbol.address });
+	}
+}
+
 struct plan planner_plan(struct planner *planner, struct module *const *loaded, size_t count,
 			 size_t index)
 {
@@ -193,6 +213,8 @@ struct plan planner_plan(struct planner *planner, struct module *const *loaded, 
 	struct unit_plan result = { .call_hooks = must_calloc(unit->imports.count,
 							      sizeof(struct call_hook)) };
 
+	if (unit->key.is_executable)
+		bind_stand_ins(planner, process, unit);
 	for (size_t i = 0; i < unit->imports.count; i++)
 		result.call_hooks[i] =
 			choose_call_hook(planner, process, unit, &unit->imports.items[i]);
@@ -217,29 +239,6 @@ bool planner_site(struct planner *planner, uint32_t id, struct site *site)
 	return found;
 }
 
-/* Follows a PLT entry that stands for a library's function, among the modules seen so far. */
-static void follow_plt(struct planner *planner, const struct unit *executable, struct unit_key *key,
-		       uint64_t *address)
-{
-	const struct dynamic *dynamic = module_dynamic(key->module);
-	const struct import *import =
-		imports_find_by_plt(&executable->imports, dynamic->image, *address);
-	struct dynamic_symbol wanted, found;
-
-	if (!import || !dynamic_symbol(dynamic, import->symbol, &wanted) ||
-	    wanted.address != *address)
-		return;
-	for (const struct unit *unit = planner->units; unit; unit = unit->hh.next) {
-		if (!unit->key.is_executable &&
-		    dynamic_find(module_dynamic(unit->key.module), wanted.name,
-				 dynamic_version(dynamic, &wanted), &found)) {
-			*key = unit->key;
-			*address = found.address;
-			return;
-		}
-	}
-}
-
 uint32_t planner_site_at(struct planner *planner, struct module *module, uint64_t address)
 {
 	const struct unit *executable = find_unit(planner, (struct unit_key){ module, true });
@@ -247,8 +246,13 @@ uint32_t planner_site_at(struct planner *planner, struct module *module, uint64_
 	struct function function;
 	struct unwind_entry entry;
 
-	if (executable)
-		follow_plt(planner, executable, &key, &address);
+	for (size_t i = 0; executable && key.is_executable && i < executable->stand_ins.count;
+	     i++) {
+		if (executable->stand_ins.items[i].entry == address) {
+			key = executable->stand_ins.items[i].definer;
+			address = executable->stand_ins.items[i].address;
+		}
+	}
 	function =
 		(struct function){ key.module, symbol_table_at(module_symbols(key.module), address),
 				   address, 0 };

@@ -11,7 +11,7 @@
 /* What becomes of one instruction. */
 struct step {
 	uint32_t copy; /* where it lies in the plan's code */
-	uint32_t detour; /* the code that this call or jump goes to instead, or 0 */
+	uint32_t detour; /* the code that it leads to in place of an import, or 0 */
 	uint8_t head_bytes; /* 0 unless it starts a region */
 	bool moved : 1;
 	bool dropped : 1;

@@ -89,7 +89,7 @@ static void report(struct sites *sites, struct site_record *record, const char *
 static uint32_t id_of(struct sites *sites, struct site_record *record)
 {
 	if (!record->id && sites->by_id.count + 1 < SITE_ID_LIMIT) {
-		array_push(&sites->by_id, &record->site);
+		array_push(&sites->by_id, record);
 		record->id = sites->by_id.count;
 	}
 	if (!record->id)
@@ -122,10 +122,16 @@ uint32_t sites_library_call_id(struct sites *sites, const struct module *definer
 
 struct site *sites_get(const struct sites *sites, uint32_t id)
 {
-	return id && id <= sites->by_id.count ? sites->by_id.items[id - 1] : NULL;
+	return id && id <= sites->by_id.count ? &sites->by_id.items[id - 1]->site : NULL;
 }
 
 void sites_skip(struct sites *sites, const struct function *function, const char *reason)
 {
 	report(sites, function_record(sites, function), reason);
+}
+
+void sites_skip_some_calls(struct sites *sites, uint32_t id)
+{
+	report(sites, sites->by_id.items[id - 1],
+	       "some calls to it go through a pointer that the program looks at");
 }

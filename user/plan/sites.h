@@ -27,7 +27,7 @@ struct sites {
 	void *context;
 	struct site_record *by_key;
 	ARRAY(struct site_record *) records;
-	ARRAY(struct site *) by_id;
+	ARRAY(struct site_record *) by_id;
 };
 
 void sites_free(struct sites *sites);
@@ -41,3 +41,4 @@ uint32_t sites_library_call_id(struct sites *sites, const struct module *definer
 struct site *sites_get(const struct sites *sites, uint32_t id);
 
 void sites_skip(struct sites *sites, const struct function *function, const char *reason);
+void sites_skip_some_calls(struct sites *sites, uint32_t id);

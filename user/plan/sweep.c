@@ -181,8 +181,8 @@ static void find_padding(struct sweep *sweep, struct part *part)
 			note_padding(sweep, &instruction->is);
 		}
 	}
-	/* A call at the very end does not return. */
-	if (last && (dead || last->is.flow == FLOW_CALL))
+	/* A compiler's call at the very end does not return. */
+	if (last && (dead || (last->is.flow == FLOW_CALL && last->in_frame)))
 		sweep->fall.from = NULL;
 	else if (last || !is_gap)
 		sweep->fall = (struct edge){ .from = part,

@@ -169,6 +169,7 @@ void unit_destroy(struct unit *unit)
 	}
 	array_free(&unit->plans);
 	array_free(&unit->imports);
+	array_free(&unit->stand_ins);
 	array_free(&unit->intercepts);
 	array_free(&unit->recorded);
 	code_destroy(unit->code);

@@ -20,17 +20,27 @@ struct unit_plan {
 	struct plan plan;
 };
 
+struct unit_key {
+	struct module *module;
+	uintptr_t is_executable; /* as wide as a pointer, since keys compare as bytes */
+};
+
+/* A fixed executable's PLT entry that serves as the address of a library's function. */
+struct stand_in {
+	uint64_t entry;
+	struct unit_key definer;
+	uint64_t address;
+};
+
 struct unit {
-	struct unit_key {
-		struct module *module;
-		uintptr_t is_executable;
-	} key;
+	struct unit_key key;
 	bool is_surveyed; /* all of its code is read, not just the intercepted functions */
 	bool traces_library_calls;
 	bool allows_stubs;
 	bool makes_stubs; /* in its own functions, so those that read return addresses are guarded
 			   */
 	import_list imports;
+	ARRAY(struct stand_in) stand_ins;
 	intercept_list intercepts;
 	address_list recorded; /* the functions that are traced or report themselves, sorted */
 	struct code *code; /* kept only until it is planned */

@@ -240,11 +240,8 @@ bool dynamic_imports_any(const struct dynamic *dynamic, const char *const *names
 	uint64_t buckets;
 	uint32_t count = dynamic_symbol_count(dynamic);
 
-	/*
-	 * Imports come before the hashed symbols, except those that a fixed executable gives an
-	 * address. With nothing to hash, the table does not tell how many there are.
-	 */
-	if (read_gnu_hash(dynamic, &hash, &buckets) && !image_is_fixed(dynamic->image))
+	/* Imports come before the hashed symbols. With none of those, their number is unknown. */
+	if (read_gnu_hash(dynamic, &hash, &buckets))
 		count = count > hash.first_symbol ? hash.first_symbol : UINT32_MAX;
 	for (uint32_t i = 1; i < count && dynamic_symbol(dynamic, i, &symbol); i++)
 		for (const char *const *name = names; *name && !symbol.defined; name++)

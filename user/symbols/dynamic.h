@@ -40,7 +40,7 @@ bool dynamic_next_named(const struct dynamic *dynamic, const char *name,
 bool dynamic_find(const struct dynamic *dynamic, const char *name, const char *version,
 		  struct dynamic_symbol *symbol);
 
-/* Whether it imports any of @names, which end with NULL. */
+/* Whether a library imports any of @names, which end with NULL. */
 bool dynamic_imports_any(const struct dynamic *dynamic, const char *const *names);
 
 /* Returns false past the last. Packed relative relocations are not among them. */

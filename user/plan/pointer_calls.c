@@ -1,0 +1,70 @@
+/* Follows a register along every path through a function. */
+#include "user/plan/pointer_calls.h"
+
+struct search {
+	const struct body *body;
+	bool *seen;
+	ARRAY(size_t) pending;
+};
+
+static void visit(struct search *search, ssize_t index)
+{
+	if (index < 0 || (size_t)index >= search->body->instructions.count || search->seen[index])
+		return;
+	search->seen[index] = true;
+	array_push(&search->pending, index);
+}
+
+static void visit_table_targets(struct search *search, const struct marks *marks)
+{
+	for (size_t i = 1; i < search->body->instructions.count; i++)
+		if (marks_at(marks, search->body->instructions.items[i].is.address) & MARK_PINNED)
+			visit(search, (ssize_t)i);
+}
+
+static bool has_indirect_transfer(const struct body *body)
+{
+	array_for_each(instruction, &body->instructions)
+		if (instruction->is.operand == OPERAND_NONE &&
+		    (instruction->is.flow == FLOW_CALL || instruction->is.flow == FLOW_JUMP))
+			return true;
+	return false;
+}
+
+enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
+			       const struct body *body, size_t load)
+{
+	const struct body_instruction *instructions = body->instructions.items;
+	struct search search = { .body = body };
+	unsigned int uses = 0;
+
+	if (part->undecodable || !has_indirect_transfer(body))
+		return FATE_NOT_CALLED;
+	search.seen = must_calloc(body->instructions.count, sizeof(bool));
+	visit(&search, (ssize_t)load + 1);
+	while (search.pending.count) {
+		size_t index = search.pending.items[--search.pending.count];
+		const struct instruction *next = &instructions[index].is;
+		unsigned int use = arch_pointer_use(&instructions[load].is, next);
+		bool is_table_jump = next->flow == FLOW_JUMP && next->operand != OPERAND_CODE &&
+				     part->has_jump_table;
+
+		uses |= use;
+		if (use & (POINTER_LOST | POINTER_ESCAPES))
+			continue;
+		if (instruction_falls_through(next))
+			visit(&search, (ssize_t)index + 1);
+		if (is_table_jump)
+			visit_table_targets(&search, &code->marks);
+		else if (instruction_jumps(next) && next->operand == OPERAND_CODE &&
+			 !jumps_out_of(part, next))
+			visit(&search, body_find(body, next->target));
+		else if (instruction_jumps(next))
+			uses |= POINTER_ESCAPES;
+	}
+	free(search.seen);
+	array_free(&search.pending);
+	if (!(uses & POINTER_CALLED))
+		return FATE_NOT_CALLED;
+	return uses & POINTER_ESCAPES ? FATE_CALLED_AND_SEEN : FATE_ONLY_CALLED;
+}
