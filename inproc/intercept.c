@@ -212,7 +212,7 @@ void intercept(enum plan_intercept number, struct arch_call *call)
 		[INTERCEPT_SYSCALL] = on_syscall,
 		[INTERCEPT_PRCTL] = on_prctl,
 		[INTERCEPT_LONGJMP] = on_longjmp,
-		[INTERCEPT_CATCH] = on_landing,
+		[INTERCEPT_LANDING] = on_landing,
 		[INTERCEPT_MAKECONTEXT] = on_makecontext,
 		[INTERCEPT_SIGALTSTACK] = on_sigaltstack,
 		[INTERCEPT_BACKTRACE] = on_backtrace,

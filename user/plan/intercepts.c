@@ -36,7 +36,7 @@ static const struct row {
 	{ "dlsym", IN_LIBC, GUARD_ONLY },
 	{ "dlvsym", IN_LIBC, GUARD_ONLY },
 	{ "dl_iterate_phdr", IN_LIBC, GUARD_ONLY },
-	{ "__cxa_begin_catch", ANYWHERE, INTERCEPT_CATCH },
+	{ "_Unwind_SetIP", ANYWHERE, INTERCEPT_LANDING },
 	{ "_Unwind_Backtrace", ANYWHERE, INTERCEPT_BACKTRACE },
 };
 
@@ -88,9 +88,10 @@ void intercepts_find(struct module *module, bool thorough, intercept_list *inter
 			find(module, thorough, row, intercepts);
 }
 
-uint64_t intercepts_find_get_ip(struct module *module, bool thorough)
+uint64_t intercepts_find_accessor(struct module *module, bool thorough, enum plan_intercept kind)
 {
-	static const struct row row = { .name = "_Unwind_GetIP", .home = ANYWHERE };
+	const struct row row = { kind == INTERCEPT_BACKTRACE ? "_Unwind_GetIP" : "_Unwind_GetCFA",
+				 ANYWHERE, kind };
 	intercept_list found = { 0 };
 	uint64_t address;
 

@@ -18,8 +18,8 @@ typedef ARRAY(struct intercept) intercept_list;
 /* With @thorough it reads all of the module's names, which only a traced module is worth. */
 void intercepts_find(struct module *module, bool thorough, intercept_list *intercepts);
 
-/* The _Unwind_GetIP that goes with the module's _Unwind_Backtrace, or 0. */
-uint64_t intercepts_find_get_ip(struct module *module, bool thorough);
+/* The function that reads an unwinder's context for this kind of intercept, or 0. */
+uint64_t intercepts_find_accessor(struct module *module, bool thorough, enum plan_intercept kind);
 
 /* Whether that function is guarded where it is defined. */
 bool intercepts_guard(const struct module *module, const char *name);

@@ -104,16 +104,16 @@ static size_t write_intercept(struct patcher *patcher, const struct part *part,
 {
 	size_t offset;
 
-	if (part->intercept == INTERCEPT_BACKTRACE) {
+	if (part->intercept == INTERCEPT_BACKTRACE || part->intercept == INTERCEPT_LANDING) {
 		struct function function = function_of_part(patcher->code, part);
-		uint64_t get_ip =
-			intercepts_find_get_ip(patcher->code->module, patcher->code->is_whole);
+		uint64_t accessor = intercepts_find_accessor(
+			patcher->code->module, patcher->code->is_whole, part->intercept);
 
-		if (!get_ip) {
-			sites_skip(patcher->sites, &function, "its module has no _Unwind_GetIP");
+		if (!accessor) {
+			sites_skip(patcher->sites, &function, "its unwinder is incomplete");
 			return 0;
 		}
-		arch_write_jump(hooks, (struct place){ .address = get_ip });
+		arch_write_jump(hooks, (struct place){ .address = accessor });
 	}
 	offset = hooks->size;
 	arch_write_hook(hooks, HOOK_INTERCEPT, part->intercept);
