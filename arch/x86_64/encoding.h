@@ -20,7 +20,6 @@ enum {
 };
 
 enum opcode {
-	OP_XOR = 0x31,
 	OP_PUSH = 0x50, /* plus a register */
 	OP_POP = 0x58, /* plus a register */
 	OP_ADDRESS_SIZE = 0x67,

@@ -55,7 +55,7 @@ bool arch_loads_pointer(const struct instruction *instruction)
 	       instruction->encoding.wide;
 }
 
-/* By hardware number: the names that a write replaces it whole under, then those for its pieces. */
+/* By hardware number: its name, then those of its pieces. */
 #define LETTERED(x)                                                                              \
 	{                                                                                        \
 		X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H \
@@ -68,7 +68,7 @@ bool arch_loads_pointer(const struct instruction *instruction)
 	{                                                                       \
 		X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B \
 	}
-#define WHOLE_NAMES 2
+#define WHOLE_NAME 1
 #define ALL_NAMES 5
 
 static const uint16_t register_names[][ALL_NAMES] = {
@@ -86,14 +86,6 @@ static bool names_register(const uint16_t *listed, size_t count, uint8_t reg, si
 	return false;
 }
 
-static bool clears(const struct instruction *instruction, uint8_t reg)
-{
-	const struct encoding *encoding = &instruction->encoding;
-
-	return encoding->opcode == OP_XOR && !encoding->in_memory && encoding->reg == reg &&
-	       encoding->rm == reg;
-}
-
 unsigned int arch_pointer_use(const struct instruction *load, const struct instruction *instruction)
 {
 	const struct encoding *encoding = &instruction->encoding;
@@ -109,15 +101,13 @@ unsigned int arch_pointer_use(const struct instruction *load, const struct instr
 		return POINTER_CALLED | (is_call ? use : POINTER_LOST);
 	if (instruction->flow == FLOW_FILLER || instruction->flow == FLOW_LANDING)
 		return 0;
-	if (clears(instruction, reg))
-		return POINTER_LOST;
 
 	details = disassemble(instruction, true);
 	if (!details ||
 	    cs_regs_access(capstone, details, read, &read_count, written, &written_count) ||
-	    names_register(read, read_count, reg, ALL_NAMES) ||
+	    names_register(read, read_count, reg, WHOLE_NAME) ||
 	    (is_call && BIT(reg) & ARGUMENT_REGISTERS) ||
 	    (instruction->flow == FLOW_RETURN && BIT(reg) & RESULT_REGISTERS))
 		return POINTER_ESCAPES;
-	return names_register(written, written_count, reg, WHOLE_NAMES) ? POINTER_LOST : use;
+	return names_register(written, written_count, reg, ALL_NAMES) ? POINTER_LOST : use;
 }

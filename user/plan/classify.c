@@ -77,6 +77,7 @@ static void judge_edge(const struct edge *edge, struct part *to)
 /* What a fragment does, the function that jumps to it does. */
 static void inherit(struct part *function, const struct part *fragment)
 {
+	function->can_leave |= fragment->can_leave;
 	function->reads_return_address |= fragment->reads_return_address;
 	if (fragment->callers_read > function->callers_read)
 		function->callers_read = fragment->callers_read;

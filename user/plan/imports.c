@@ -40,6 +40,7 @@ void imports_read(const struct dynamic *dynamic, import_list *imports)
 					    .slot = relocation.r_offset,
 					    .symbol = symbol.index,
 					    .role = role_of(symbol.name),
+					    .never_returns = name_never_returns(symbol.name),
 					    .holds_address = type == ARCH_RELOCATION_ADDRESS_SLOT,
 				    });
 	}

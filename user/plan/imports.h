@@ -14,6 +14,7 @@ struct import {
 	uint64_t slot;
 	uint32_t symbol; /* its index among the dynamic symbols */
 	uint8_t role;
+	bool never_returns;
 	bool holds_address; /* the slot serves as the function's address too */
 };
 

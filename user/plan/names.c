@@ -41,6 +41,16 @@ bool name_is_ignored_import(const char *name)
 	return name_is_among(name, names);
 }
 
+bool name_never_returns(const char *name)
+{
+	static const char *const names[] = {
+		"abort",       "exit",		 "_exit", "__assert_fail", "__stack_chk_fail",
+		"__cxa_throw", "_Unwind_Resume", NULL
+	};
+
+	return name_is_among(name, names);
+}
+
 bool name_is_toolchain_code(const char *name)
 {
 	static const char *const names[] = {

@@ -15,11 +15,43 @@ static void visit(struct search *search, ssize_t index)
 	array_push(&search->pending, index);
 }
 
+/* Only an exception leads to a landing pad, so whatever seems to go on there does not. */
+static void shut_landing_pads(struct search *search, const struct image *image)
+{
+	address_list pads = { 0 };
+
+	unwind_read_landing_pads(image, &search->body->unwind, &pads);
+	array_for_each(pad, &pads) {
+		ssize_t index = body_find(search->body, *pad);
+
+		if (index >= 0)
+			search->seen[index] = true;
+	}
+	array_free(&pads);
+}
+
 static void visit_table_targets(struct search *search, const struct marks *marks)
 {
 	for (size_t i = 1; i < search->body->instructions.count; i++)
 		if (marks_at(marks, search->body->instructions.items[i].is.address) & MARK_PINNED)
 			visit(search, (ssize_t)i);
+}
+
+/* After a call that does not return comes other code, which has other things in its registers. */
+static bool goes_on(const struct code *code, const struct instruction *instruction)
+{
+	const struct import *import = code_import_used(code, instruction);
+	uint64_t target = instruction->target;
+	const struct part *callee;
+
+	if (instruction->flow != FLOW_CALL)
+		return instruction_falls_through(instruction);
+	if (import)
+		return !import->never_returns;
+	if (instruction->operand == OPERAND_MEMORY)
+		target = dynamic_own_pointer(module_dynamic(code->module), target);
+	callee = parts_find(&code->parts, target);
+	return !callee || callee->kind != PART_FUNCTION || callee->can_leave;
 }
 
 static bool has_indirect_transfer(const struct body *body)
@@ -41,6 +73,7 @@ enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
 	if (part->undecodable || !has_indirect_transfer(body))
 		return FATE_NOT_CALLED;
 	search.seen = must_calloc(body->instructions.count, sizeof(bool));
+	shut_landing_pads(&search, code->image);
 	visit(&search, (ssize_t)load + 1);
 	while (search.pending.count) {
 		size_t index = search.pending.items[--search.pending.count];
@@ -52,7 +85,7 @@ enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
 		uses |= use;
 		if (use & (POINTER_LOST | POINTER_ESCAPES))
 			continue;
-		if (instruction_falls_through(next))
+		if (goes_on(code, next))
 			visit(&search, (ssize_t)index + 1);
 		if (is_table_jump)
 			visit_table_targets(&search, &code->marks);

@@ -263,3 +263,24 @@ bool dynamic_relocation(const struct dynamic *dynamic, size_t index, Elf64_Rela 
 	}
 	return image_read(dynamic->image, table + offset, relocation, sizeof(*relocation));
 }
+
+/* Linkers put the relocations without a symbol first, in order. */
+uint64_t dynamic_own_pointer(const struct dynamic *dynamic, uint64_t slot)
+{
+	size_t low = 0;
+	size_t high = dynamic->values[DT_RELASZ] / sizeof(Elf64_Rela);
+	Elf64_Rela relocation;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (!dynamic_relocation(dynamic, middle, &relocation) ||
+		    ELF64_R_SYM(relocation.r_info) || relocation.r_offset > slot)
+			high = middle;
+		else if (relocation.r_offset < slot)
+			low = middle + 1;
+		else
+			return relocation.r_addend;
+	}
+	return 0;
+}
