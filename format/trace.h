@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 /* Modules, functions and tasks are each numbered from 0, in the order in which they were added. */
+#define TRACE_NUMBER_LIMIT (1u << 24)
 
 struct trace_module {
 	const char *path;

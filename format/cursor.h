@@ -1,0 +1,36 @@
+/* Reads one task's events from a trace. The cursors of a reader all belong to one thread. */
+#pragma once
+
+#include "format/event.h"
+#include "format/reader.h"
+
+struct trace_cursor;
+struct trace_prefetcher;
+
+#define CURSOR_SMALLEST_READ 8
+
+/*
+ * Decompresses the chunks with these rising @numbers on other threads, ahead of the cursors that
+ * will read them in that order. Returns NULL if that would not help.
+ */
+struct trace_prefetcher *trace_prefetcher_create(const struct trace_reader *reader,
+						 const size_t *numbers, size_t count);
+void trace_prefetcher_destroy(struct trace_prefetcher *prefetcher);
+
+/*
+ * Starts at @chunk, with the pushes of the frames that are open there, and goes on to the end of
+ * its task. @prefetcher may be NULL. Returns NULL if memory ran out.
+ */
+struct trace_cursor *trace_cursor_open(struct trace_reader *reader, size_t chunk,
+				       struct trace_prefetcher *prefetcher);
+void trace_cursor_close(struct trace_cursor *cursor);
+
+/*
+ * Returns how many events it stored, and 0 at the end. They are cleanly nested, in time order and
+ * name only the catalog's functions, whatever the file holds. Damage shows as an EVENT_LOST, an
+ * EVENT_CLOSE for each frame that ended in it, and the push of each that began in it and lasted.
+ */
+size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size_t capacity);
+
+/* After the last event: until when the frames that are left are known to have been open. */
+uint64_t trace_cursor_end_ns(const struct trace_cursor *cursor);

@@ -1,0 +1,76 @@
+/* Opens a trace and tells what it holds. Nothing in the file is trusted. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "format/trace.h"
+
+struct trace_reader;
+
+struct trace_info {
+	const char *key;
+	const char *value;
+};
+
+/* What the file holds of one task. */
+struct trace_extent {
+	size_t first_chunk; /* chunks are numbered by task, then by time */
+	size_t chunk_count;
+	uint64_t event_count;
+	uint64_t missing_at_end; /* events that are known to have followed the last chunk */
+	uint64_t bytes;
+	uint64_t first_ns;
+	uint64_t last_ns;
+	bool complete; /* its last event is in the file */
+};
+
+/*
+ * Every number in here is valid, and no string is NULL: whatever damage took is replaced by
+ * something called TRACE_UNKNOWN_NAME. The last module and the last function are always such.
+ */
+struct trace_catalog {
+	const struct trace_module *modules;
+	const struct trace_function *functions;
+	const struct trace_task *tasks;
+	const struct trace_extent *extents; /* one for each task */
+	const struct trace_skip *skips;
+	const struct trace_info *infos;
+	const char *const *gaps;
+	uint32_t module_count;
+	uint32_t function_count;
+	uint32_t task_count;
+	size_t skip_count;
+	size_t info_count;
+	size_t gap_count;
+	uint64_t first_ns; /* of all events */
+	bool switches_stacks; /* some call is suspended or resumed */
+};
+
+#define TRACE_UNKNOWN_NAME "<unknown>"
+
+/* What has been found wrong so far. Damage inside a chunk shows only when that is read. */
+struct trace_damage {
+	bool unfinished; /* the file has no end: still being written, or cut short */
+	bool stopped_early; /* its writer ran out of room */
+	bool catalog_damaged; /* names may be missing */
+	uint64_t unreadable_bytes;
+	uint64_t missing_events; /* at least */
+};
+
+/* Whether the file starts as a trace of any version does. */
+bool trace_file_is_trace(int fd);
+
+/*
+ * @fd stays the caller's, and must stay open. Returns NULL with errno set: EISDIR, ESPIPE for what
+ * else is no regular file, ENODATA if it is empty, EMEDIUMTYPE if it is no trace, EPROTONOSUPPORT
+ * for a newer version, EBADMSG for a damaged file header, or the error of a failed call.
+ */
+struct trace_reader *trace_reader_open(int fd);
+void trace_reader_close(struct trace_reader *reader);
+
+const struct trace_catalog *trace_reader_catalog(const struct trace_reader *reader);
+const struct trace_damage *trace_reader_damage(const struct trace_reader *reader);
+
+/* The last chunk of @task that starts before @time_ns, or else its first. */
+size_t trace_reader_find_chunk(const struct trace_reader *reader, uint32_t task, uint64_t time_ns);

@@ -1,0 +1,320 @@
+/* Splits one task's events into the columns of a chunk. This is the recorder's hot path. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "format/writer_state.h"
+
+/* An event takes up to three bytes, so the streams of a writer share 24 MB. */
+#define SHARED_CAPACITY (8u << 20)
+#define SMALLEST_CAPACITY 512
+
+/* A chunk repeats a stack of this depth, or of one frame for so many events, in full. */
+#define SHALLOW_DEPTH 32
+#define EVENTS_PER_REPEATED_FRAME 256
+
+#define RECORDING_TIME_UNIT_NS 10
+
+/* An earlier chunk that lists the open frames from depth @shared upwards. */
+struct anchor {
+	uint64_t first_event;
+	size_t shared;
+};
+
+struct trace_stream {
+	struct trace_writer *writer;
+	struct record_summary chunk; /* the one being filled */
+	struct bytes columns[COLUMN_COUNT];
+	size_t capacity; /* in events */
+	uint64_t last_units; /* the time of the last event */
+	uint32_t exits; /* that no op holds yet */
+	uint32_t stack_id;
+
+	struct bytes frames; /* struct event: the push of each open frame, then spare room */
+	size_t depth;
+	size_t lowest_depth; /* since the last chunk began */
+	struct bytes anchors; /* struct anchor, in rising order of both members */
+};
+
+struct trace_stream *trace_stream_open(struct trace_writer *writer, uint32_t task)
+{
+	struct trace_stream *stream = calloc(1, sizeof(*stream));
+
+	if (!stream) {
+		writer_fail(writer, -ENOMEM);
+		return NULL;
+	}
+	stream->writer = writer;
+	stream->chunk = (struct record_summary){
+		.kind = RECORD_CHUNK,
+		.task = task,
+		.first_event = writer_task_events(writer, task),
+	};
+	writer->stream_count++;
+	return stream;
+}
+
+static size_t fair_capacity(const struct trace_writer *writer)
+{
+	return MAX(SMALLEST_CAPACITY,
+		   MIN(CHUNK_EVENT_LIMIT, SHARED_CAPACITY / writer->stream_count));
+}
+
+static void release_columns(struct trace_stream *stream)
+{
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		bytes_free(&stream->columns[i]);
+	stream->writer->stream_capacity -= stream->capacity;
+	stream->capacity = 0;
+}
+
+static void put_op(struct trace_stream *stream, uint32_t code)
+{
+	uint16_t op = (uint16_t)(code << OP_EXIT_BITS | stream->exits);
+
+	bytes_put(&stream->columns[COLUMN_OPS], &op, sizeof(op));
+	stream->exits = 0;
+}
+
+static void write_chunk(struct trace_stream *stream)
+{
+	struct record_summary *chunk = &stream->chunk;
+
+	if (!stream->columns[COLUMN_DELTAS].size || trace_writer_error(stream->writer))
+		return;
+	if (stream->exits) {
+		stream->exits--;
+		put_op(stream, OP_EXIT);
+	}
+	chunk->event_count = (uint32_t)stream->columns[COLUMN_DELTAS].size;
+	chunk->last_ns = stream->last_units * stream->writer->options.time_unit_ns;
+	writer_put_chunk(stream->writer, chunk, stream->columns);
+	chunk->first_event += chunk->event_count;
+	chunk->flags = 0;
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		stream->columns[i].size = 0;
+	if (stream->capacity > fair_capacity(stream->writer))
+		release_columns(stream);
+}
+
+/* Returns the latest chunk that lists frame @shared - 1, and makes this chunk an anchor. */
+static uint64_t swap_anchor(struct trace_stream *stream, size_t shared)
+{
+	const struct anchor *anchors = BYTES_ITEMS(&stream->anchors, struct anchor);
+	const struct anchor own = { stream->chunk.first_event, shared };
+	size_t count = BYTES_COUNT(&stream->anchors, struct anchor);
+	uint64_t first_event;
+
+	while (count && anchors[count - 1].shared >= shared)
+		count--;
+	first_event = count ? anchors[count - 1].first_event : 0;
+	stream->anchors.size = count * sizeof(own);
+	bytes_put(&stream->anchors, &own, sizeof(own));
+	return first_event;
+}
+
+/* Lists the open frames, innermost first. Deep stacks share their outer part with an anchor. */
+static void begin_chunk(struct trace_stream *stream, uint64_t time_ns)
+{
+	const struct event *frames = BYTES_ITEMS(&stream->frames, struct event);
+	const uint32_t unit_ns = stream->writer->options.time_unit_ns;
+	struct bytes *column = &stream->columns[COLUMN_STACK];
+	size_t shallow =
+		MAX(SHALLOW_DEPTH, fair_capacity(stream->writer) / EVENTS_PER_REPEATED_FRAME);
+	size_t shared = stream->depth <= shallow ? 0 : stream->lowest_depth;
+	uint64_t units = MAX(stream->last_units, time_ns / unit_ns);
+
+	stream->last_units = units;
+	stream->chunk.first_ns = units * unit_ns;
+	stream->lowest_depth = stream->depth;
+	bytes_put_number(column, stream->depth);
+	bytes_put_number(column, stream->stack_id);
+	bytes_put_number(column, shared);
+	bytes_put_number(column, swap_anchor(stream, shared));
+	for (size_t i = stream->depth; i-- > shared;) {
+		uint64_t start_units = frames[i].time_ns / unit_ns;
+
+		bytes_put_number(column, frames[i].kind);
+		bytes_put_number(column, frames[i].value);
+		bytes_put_number(column, units - start_units);
+		units = start_units;
+	}
+}
+
+/* Doubles a full stream's capacity if the budget allows, else writes it out. */
+static void grow_or_write(struct trace_stream *stream)
+{
+	struct trace_writer *writer = stream->writer;
+	size_t capacity = 2 * stream->capacity;
+
+	if (capacity > fair_capacity(writer) || writer->stream_capacity > SHARED_CAPACITY) {
+		write_chunk(stream);
+		capacity = stream->capacity;
+	}
+	capacity = MAX(capacity, SMALLEST_CAPACITY);
+	writer->stream_capacity += capacity - stream->capacity;
+	stream->capacity = capacity;
+}
+
+/* Returns how many events, from one at @time_ns on, surely fit. 0 once the writer has failed. */
+static size_t make_room(struct trace_stream *stream, uint64_t time_ns)
+{
+	struct bytes *ops = &stream->columns[COLUMN_OPS], *deltas = &stream->columns[COLUMN_DELTAS];
+	size_t spare_frames;
+
+	if (deltas->size == stream->capacity)
+		grow_or_write(stream);
+	spare_frames = MAX(SHALLOW_DEPTH, stream->capacity / EVENTS_PER_REPEATED_FRAME);
+	if (!bytes_reserve(deltas, stream->capacity - deltas->size) ||
+	    !bytes_reserve(ops, stream->capacity * sizeof(uint16_t) - ops->size) ||
+	    !bytes_extend(&stream->frames, (stream->depth + spare_frames) * sizeof(struct event)))
+		writer_fail(stream->writer, -ENOMEM);
+	if (trace_writer_error(stream->writer))
+		return 0;
+	if (!deltas->size)
+		begin_chunk(stream, time_ns);
+	return MIN(stream->capacity - deltas->size, spare_frames);
+}
+
+/* Takes any event. */
+static void append_rare(struct trace_stream *stream, const struct event *event)
+{
+	const uint32_t unit_ns = stream->writer->options.time_unit_ns;
+	uint64_t units = MAX(stream->last_units, event->time_ns / unit_ns);
+	uint64_t delta = units - stream->last_units;
+	struct bytes *deltas = &stream->columns[COLUMN_DELTAS];
+	struct event *frames = BYTES_ITEMS(&stream->frames, struct event);
+
+	if (event_pops(event->kind) && !stream->depth) {
+		writer_fail(stream->writer, -EINVAL);
+		return;
+	}
+	stream->last_units = units;
+	deltas->data[deltas->size++] = (uint8_t)MIN(delta, DELTA_LONG);
+	if (delta >= DELTA_LONG)
+		bytes_put_number(&stream->columns[COLUMN_LONG_DELTAS], delta - DELTA_LONG);
+
+	if (event->kind == EVENT_EXIT && stream->exits < OP_EXIT_MASK) {
+		stream->exits++;
+	} else if (event->kind == EVENT_EXIT) {
+		put_op(stream, OP_EXIT);
+	} else if (event->kind == EVENT_ENTRY && event->value < OP_FUNCTION_LIMIT) {
+		put_op(stream, OP_FIRST_FUNCTION + event->value);
+	} else {
+		put_op(stream, OP_RARE);
+		bytes_put_number(&stream->columns[COLUMN_RARE_EVENTS], event->kind);
+		bytes_put_number(&stream->columns[COLUMN_RARE_EVENTS], event->value);
+	}
+
+	if (event->kind == EVENT_SUSPEND || event->kind == EVENT_RESUME)
+		stream->chunk.flags |= CHUNK_SWITCHES_STACKS;
+	if (event->kind == EVENT_STACK)
+		stream->stack_id = event->value;
+	if (event_pushes(event->kind))
+		frames[stream->depth++] =
+			(struct event){ units * unit_ns, event->kind, event->value };
+	stream->depth -= event_pops(event->kind);
+	stream->lowest_depth = MIN(stream->lowest_depth, stream->depth);
+}
+
+/*
+ * Takes plain entries and exits that follow each other closely, and returns how many there were.
+ * Which of the two comes next is unpredictable, so nothing branches on it: an op and a frame are
+ * stored for every event, and count only if their cursors then move on.
+ */
+static inline __attribute__((always_inline)) size_t append_common(struct trace_stream *stream,
+								  const struct event *events,
+								  size_t count, uint32_t unit_ns)
+{
+	struct bytes *ops = &stream->columns[COLUMN_OPS], *deltas = &stream->columns[COLUMN_DELTAS];
+	struct event *const frames = BYTES_ITEMS(&stream->frames, struct event);
+	uint16_t *op = BYTES_ITEMS(ops, uint16_t) + BYTES_COUNT(ops, uint16_t);
+	uint8_t *const delta = deltas->data + deltas->size;
+	uint64_t last_units = stream->last_units;
+	size_t depth = stream->depth, lowest_depth = stream->lowest_depth, taken;
+	uint32_t exits = stream->exits;
+
+	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == OP_EXIT_MASK, "the kind serves as a mask");
+	for (taken = 0; taken < count; taken++) {
+		const struct event *event = &events[taken];
+		uint64_t units = event->time_ns / unit_ns;
+		uint32_t kind = event->kind, value = event->value, is_exit = kind & 1;
+		size_t new_depth = depth + 1 - 2 * (size_t)is_exit;
+
+		if (__builtin_expect(units - last_units >= DELTA_LONG || kind != 3 * is_exit ||
+					     value >= OP_FUNCTION_LIMIT || (ssize_t)new_depth < 0,
+				     0))
+			break;
+		frames[depth] = *event;
+		depth = new_depth;
+		lowest_depth = MIN(lowest_depth, depth);
+		delta[taken] = (uint8_t)(units - last_units);
+		last_units = units;
+		*op = (uint16_t)((((value + OP_FIRST_FUNCTION) & (is_exit - 1)) << OP_EXIT_BITS) +
+				 exits);
+		exits = (exits + 1) & kind;
+		op += !exits;
+	}
+	ops->size = (size_t)((uint8_t *)op - ops->data);
+	deltas->size += taken;
+	stream->last_units = last_units;
+	stream->depth = depth;
+	stream->lowest_depth = lowest_depth;
+	stream->exits = exits;
+	return taken;
+}
+
+static void append_fitting(struct trace_stream *stream, const struct event *events, size_t count)
+{
+	const uint32_t unit_ns = stream->writer->options.time_unit_ns;
+
+	for (size_t done = 0; done < count;) {
+		/* Dividing by a constant is a multiplication. */
+		if (unit_ns == RECORDING_TIME_UNIT_NS)
+			done += append_common(stream, events + done, count - done,
+					      RECORDING_TIME_UNIT_NS);
+		else
+			done += append_common(stream, events + done, count - done, unit_ns);
+		if (done < count)
+			append_rare(stream, &events[done++]);
+	}
+}
+
+void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count)
+{
+	while (stream && count) {
+		size_t room = make_room(stream, events->time_ns);
+
+		if (!room)
+			return;
+		room = MIN(room, count);
+		append_fitting(stream, events, room);
+		events += room;
+		count -= room;
+	}
+}
+
+void trace_stream_flush(struct trace_stream *stream)
+{
+	bool quiet;
+
+	if (!stream)
+		return;
+	quiet = stream->columns[COLUMN_DELTAS].size < stream->capacity / 4;
+	write_chunk(stream);
+	if (quiet)
+		release_columns(stream);
+}
+
+void trace_stream_close(struct trace_stream *stream)
+{
+	if (!stream)
+		return;
+	write_chunk(stream);
+	writer_set_task_events(stream->writer, stream->chunk.task, stream->chunk.first_event);
+	release_columns(stream);
+	stream->writer->stream_count--;
+	bytes_free(&stream->frames);
+	bytes_free(&stream->anchors);
+	free(stream);
+}

@@ -1,0 +1,408 @@
+/* Puts records into the file: the catalog, chunks and the index, within the room that there is. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "format/writer_state.h"
+
+#define CATALOG_BATCH_BYTES (64u << 10)
+#define INDEX_BATCH_ENTRIES 1024
+
+/* Kept for the last lines of the catalog, which say why the trace stops. */
+#define LAST_WORDS_BYTES 2048
+
+/* A sixteenth of a small disk is left free, and this much of a large one. */
+#define DISK_RESERVE_SHARE 16
+#define DISK_RESERVE_BYTES (64u << 20)
+#define DISK_CHECK_BYTES (8u << 20)
+
+void writer_fail(struct trace_writer *writer, int error)
+{
+	int none = 0;
+
+	atomic_compare_exchange_strong(&writer->error, &none, error);
+}
+
+int trace_writer_error(const struct trace_writer *writer)
+{
+	return atomic_load_explicit(&writer->error, memory_order_relaxed);
+}
+
+static void write_bytes(struct trace_writer *writer, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size && !writer->broken;) {
+		ssize_t written = TEMP_FAILURE_RETRY(
+			write(writer->fd, (const char *)data + done, size - done));
+
+		if (written <= 0) {
+			writer_fail(writer, written ? -errno : -EIO);
+			writer->broken = true;
+			return;
+		}
+		done += (size_t)written;
+	}
+	writer->offset += size;
+}
+
+/* The most that the index and the end can take, after two more records. */
+static size_t ending_bytes(const struct trace_writer *writer)
+{
+	return ZSTD_compressBound(writer->index.size + 2 * sizeof(struct index_entry)) +
+	       2 * sizeof(struct record_header);
+}
+
+static bool within_limit(const struct trace_writer *writer, size_t size)
+{
+	return !writer->options.max_bytes || writer->offset + size <= writer->options.max_bytes;
+}
+
+static bool disk_has_room(struct trace_writer *writer, size_t size)
+{
+	struct statvfs disk;
+	uint64_t available, reserve;
+
+	if (writer->offset + size <= writer->disk_check_offset)
+		return true;
+	if (fstatvfs(writer->fd, &disk) || !disk.f_blocks) {
+		writer->disk_check_offset = UINT64_MAX;
+		return true;
+	}
+	available = (uint64_t)disk.f_bavail * disk.f_frsize;
+	reserve = MIN((uint64_t)disk.f_blocks * disk.f_frsize / DISK_RESERVE_SHARE,
+		      DISK_RESERVE_BYTES);
+	/* On a disk that was nearly full to begin with, half of what was free may still be used. */
+	reserve = MIN(reserve, (available + writer->offset) / 2);
+	if (available < reserve + size)
+		return false;
+	/* Others write to the disk too. */
+	writer->disk_check_offset =
+		writer->offset + MIN((available - reserve) / 4, DISK_CHECK_BYTES);
+	return true;
+}
+
+/* Whether a record may be written and still leave room to finish. */
+static bool admit(struct trace_writer *writer, const struct bytes *record)
+{
+	size_t size = record->size + ending_bytes(writer) + LAST_WORDS_BYTES;
+
+	if (record->failed)
+		writer_fail(writer, -ENOMEM);
+	else if (!within_limit(writer, size))
+		writer_fail(writer, -EFBIG);
+	else if (!disk_has_room(writer, size))
+		writer_fail(writer, -ENOSPC);
+	return !trace_writer_error(writer);
+}
+
+static void write_indexed(struct trace_writer *writer, const struct record_summary *summary,
+			  const struct bytes *record)
+{
+	struct index_entry entry = { writer->offset, *summary };
+
+	bytes_put(&writer->index, &entry, sizeof(entry));
+	write_bytes(writer, record->data, record->size);
+}
+
+/* Packs a record of one frame, or of none. It lasts until the next call. */
+static const struct bytes *pack(struct trace_writer *writer, struct record_summary *summary,
+				const struct bytes *content)
+{
+	packer_begin(&writer->packer);
+	if (content) {
+		writer->packer.record.failed |= content->failed;
+		packer_add_frame(&writer->packer, content->data, content->size, PACK_REPEATS);
+	}
+	packer_end(&writer->packer, summary);
+	return &writer->packer.record;
+}
+
+/* Writes a piece of the index, or the end. Each points to the piece before it. */
+static void write_link(struct trace_writer *writer, enum record_kind kind)
+{
+	struct record_summary summary = {
+		.kind = kind,
+		.flags = kind == RECORD_END && trace_writer_error(writer) ? END_STOPPED_EARLY : 0,
+		.previous_index = writer->last_index,
+	};
+	const struct bytes *record =
+		pack(writer, &summary, kind == RECORD_INDEX ? &writer->index : NULL);
+
+	if (record->failed)
+		writer_fail(writer, -ENOMEM);
+	else if (!within_limit(writer, record->size))
+		writer_fail(writer, -EFBIG);
+	else {
+		writer->last_index = writer->offset;
+		writer->index.size = 0;
+		write_bytes(writer, record->data, record->size);
+	}
+}
+
+static void write_record(struct trace_writer *writer, const struct record_summary *summary,
+			 const struct bytes *record)
+{
+	if (!admit(writer, record))
+		return;
+	write_indexed(writer, summary, record);
+	if (BYTES_COUNT(&writer->index, struct index_entry) >= INDEX_BATCH_ENTRIES)
+		write_link(writer, RECORD_INDEX);
+}
+
+static void write_catalog(struct trace_writer *writer)
+{
+	struct record_summary summary = { .kind = RECORD_CATALOG };
+
+	if (!writer->catalog.size || trace_writer_error(writer))
+		return;
+	write_record(writer, &summary, pack(writer, &summary, &writer->catalog));
+	writer->catalog.size = 0;
+}
+
+struct trace_writer *trace_writer_create(int fd, const struct trace_writer_options *options)
+{
+	struct trace_writer *writer = calloc(1, sizeof(*writer));
+	struct file_header header = {
+		.magic = FILE_MAGIC,
+		.frame_bytes = sizeof(header) - SKIPPABLE_PREFIX_BYTES,
+		.name = FORMAT_NAME,
+		.version = FORMAT_VERSION,
+		.time_unit_ns = MAX(options->time_unit_ns, 1),
+	};
+
+	if (!writer)
+		return NULL;
+	writer->fd = fd;
+	writer->options = *options;
+	writer->options.time_unit_ns = header.time_unit_ns;
+	header.checksum = header_checksum(&header, sizeof(header));
+	if (within_limit(writer, sizeof(header) + ending_bytes(writer)))
+		write_bytes(writer, &header, sizeof(header));
+	else
+		writer_fail(writer, -EFBIG);
+	if (trace_writer_error(writer)) {
+		int error = -trace_writer_error(writer);
+
+		free(writer);
+		errno = error;
+		return NULL;
+	}
+	pthread_mutex_init(&writer->lock, NULL);
+	return writer;
+}
+
+/* Takes the lock, which end_entry() gives back. */
+static struct bytes *begin_entry(struct trace_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->entry.size = 0;
+	return &writer->entry;
+}
+
+static void end_entry(struct trace_writer *writer, enum catalog_kind kind)
+{
+	if (!trace_writer_error(writer) || kind == CATALOG_INFO || kind == CATALOG_GAP) {
+		bytes_put_number(&writer->catalog, kind);
+		bytes_put_number(&writer->catalog, writer->entry.size);
+		bytes_put(&writer->catalog, writer->entry.data, writer->entry.size);
+		writer->catalog.failed |= writer->entry.failed;
+	}
+	if (writer->catalog.size >= CATALOG_BATCH_BYTES)
+		write_catalog(writer);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+static uint32_t put_new_number(struct trace_writer *writer, enum catalog_kind kind)
+{
+	if (writer->counts[kind] >= TRACE_NUMBER_LIMIT - 1)
+		writer_fail(writer, -EOVERFLOW);
+	bytes_put_number(&writer->entry, writer->counts[kind]);
+	return writer->counts[kind]++;
+}
+
+uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace_module *module)
+{
+	struct bytes *entry = begin_entry(writer);
+	uint32_t number = put_new_number(writer, CATALOG_MODULE);
+
+	bytes_put_string(entry, module->path);
+	bytes_put_string(entry, module->build_id);
+	end_entry(writer, CATALOG_MODULE);
+	return number;
+}
+
+uint32_t trace_writer_add_function(struct trace_writer *writer,
+				   const struct trace_function *function)
+{
+	struct bytes *entry = begin_entry(writer);
+	uint32_t number = put_new_number(writer, CATALOG_FUNCTION);
+
+	bytes_put_string(entry, function->name);
+	bytes_put_number(entry, function->address);
+	bytes_put_number(entry, function->size);
+	bytes_put_number(entry, function->module);
+	bytes_put_number(entry, function->flags);
+	end_entry(writer, CATALOG_FUNCTION);
+	return number;
+}
+
+static void end_task_entry(struct trace_writer *writer, const struct trace_task *task)
+{
+	const uint64_t numbers[] = { task->start_ns,   task->end_ns, task->pid,	  task->tid,
+				     task->parent_pid, task->state,  task->status };
+
+	bytes_put_string(&writer->entry, task->name);
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
+		bytes_put_number(&writer->entry, numbers[i]);
+	end_entry(writer, CATALOG_TASK);
+}
+
+uint32_t trace_writer_add_task(struct trace_writer *writer, const struct trace_task *task)
+{
+	uint32_t number;
+
+	begin_entry(writer);
+	number = put_new_number(writer, CATALOG_TASK);
+	end_task_entry(writer, task);
+	return number;
+}
+
+void trace_writer_update_task(struct trace_writer *writer, uint32_t number,
+			      const struct trace_task *task)
+{
+	bytes_put_number(begin_entry(writer), number);
+	end_task_entry(writer, task);
+}
+
+uint64_t writer_task_events(struct trace_writer *writer, uint32_t task)
+{
+	uint64_t count = 0;
+
+	pthread_mutex_lock(&writer->lock);
+	if (task < BYTES_COUNT(&writer->task_events, uint64_t))
+		count = BYTES_ITEMS(&writer->task_events, uint64_t)[task];
+	pthread_mutex_unlock(&writer->lock);
+	return count;
+}
+
+void writer_set_task_events(struct trace_writer *writer, uint32_t task, uint64_t count)
+{
+	struct bytes *entry = begin_entry(writer);
+
+	if (bytes_extend(&writer->task_events, ((size_t)task + 1) * sizeof(count)))
+		BYTES_ITEMS(&writer->task_events, uint64_t)[task] = count;
+	bytes_put_number(entry, task);
+	bytes_put_number(entry, count);
+	end_entry(writer, CATALOG_TASK_EVENTS);
+}
+
+void trace_writer_add_skip(struct trace_writer *writer, const struct trace_skip *skip)
+{
+	struct bytes *entry = begin_entry(writer);
+
+	bytes_put_string(entry, skip->name);
+	bytes_put_string(entry, skip->reason);
+	bytes_put_number(entry, skip->module);
+	end_entry(writer, CATALOG_SKIP);
+}
+
+void trace_writer_set_info(struct trace_writer *writer, const char *key, const char *value)
+{
+	struct bytes *entry = begin_entry(writer);
+
+	bytes_put_string(entry, key);
+	bytes_put_string(entry, value);
+	end_entry(writer, CATALOG_INFO);
+}
+
+void trace_writer_add_gap(struct trace_writer *writer, const char *text)
+{
+	bytes_put_string(begin_entry(writer), text);
+	end_entry(writer, CATALOG_GAP);
+}
+
+void trace_writer_flush(struct trace_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	write_catalog(writer);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+/* There come to be as many packers as threads that compress at once. */
+static struct packer *take_packer(struct trace_writer *writer)
+{
+	struct packer *packer;
+
+	pthread_mutex_lock(&writer->lock);
+	packer = writer->idle_packers;
+	if (packer)
+		writer->idle_packers = packer->next_idle;
+	pthread_mutex_unlock(&writer->lock);
+	return packer ? packer : calloc(1, sizeof(*packer));
+}
+
+void writer_put_chunk(struct trace_writer *writer, struct record_summary *summary,
+		      const struct bytes columns[COLUMN_COUNT])
+{
+	struct packer *packer = take_packer(writer);
+
+	if (!packer) {
+		writer_fail(writer, -ENOMEM);
+		return;
+	}
+	packer_begin(packer);
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		packer->record.failed |= columns[i].failed;
+		packer_add_frame(packer, columns[i].data, columns[i].size,
+				 i == COLUMN_DELTAS ? PACK_NOISE : PACK_REPEATS);
+	}
+	packer_end(packer, summary);
+
+	pthread_mutex_lock(&writer->lock);
+	write_catalog(writer);
+	write_record(writer, summary, &packer->record);
+	packer->next_idle = writer->idle_packers;
+	writer->idle_packers = packer;
+	pthread_mutex_unlock(&writer->lock);
+}
+
+/* Uses the room that admit() has kept. */
+static void write_ending(struct trace_writer *writer)
+{
+	struct record_summary summary = { .kind = RECORD_CATALOG };
+	const struct bytes *record;
+
+	write_catalog(writer);
+	if (writer->catalog.size) {
+		record = pack(writer, &summary, &writer->catalog);
+		if (!record->failed && within_limit(writer, record->size + ending_bytes(writer)))
+			write_indexed(writer, &summary, record);
+	}
+	write_link(writer, RECORD_INDEX);
+	if (!writer->index.size)
+		write_link(writer, RECORD_END);
+}
+
+int trace_writer_finish(struct trace_writer *writer)
+{
+	int error;
+
+	write_ending(writer);
+	error = trace_writer_error(writer);
+	while (writer->idle_packers) {
+		struct packer *packer = writer->idle_packers;
+
+		writer->idle_packers = packer->next_idle;
+		packer_free(packer);
+		free(packer);
+	}
+	packer_free(&writer->packer);
+	bytes_free(&writer->entry);
+	bytes_free(&writer->catalog);
+	bytes_free(&writer->index);
+	bytes_free(&writer->task_events);
+	pthread_mutex_destroy(&writer->lock);
+	free(writer);
+	return error;
+}

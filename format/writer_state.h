@@ -1,0 +1,39 @@
+/* What the writer shares with its streams. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "format/packer.h"
+#include "format/writer.h"
+
+struct trace_writer {
+	int fd;
+	struct trace_writer_options options;
+	atomic_int error;
+	atomic_size_t stream_count;
+	atomic_size_t stream_capacity; /* events that all streams together have room for */
+
+	pthread_mutex_t lock; /* guards all below */
+	bool broken; /* a write failed, so the file's end is unknown */
+	uint64_t offset;
+	uint64_t disk_check_offset; /* look at the disk again before passing this */
+	uint64_t last_index;
+	uint32_t counts[CATALOG_KINDS];
+	struct bytes entry; /* the catalog entry being built */
+	struct bytes catalog; /* entries not yet written */
+	struct bytes index; /* struct index_entry, for each record since the last index */
+	struct bytes task_events; /* uint64_t for each task: the events of its closed streams */
+	struct packer packer;
+	struct packer *idle_packers;
+};
+
+void writer_fail(struct trace_writer *writer, int error);
+
+/* Compresses @columns on the calling thread, and writes them. */
+void writer_put_chunk(struct trace_writer *writer, struct record_summary *summary,
+		      const struct bytes columns[COLUMN_COUNT]);
+
+/* How many events @task had when its last stream was closed. */
+uint64_t writer_task_events(struct trace_writer *writer, uint32_t task);
+void writer_set_task_events(struct trace_writer *writer, uint32_t task, uint64_t count);
