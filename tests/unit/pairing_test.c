@@ -60,6 +60,7 @@ static const struct tick_span span = { .start_ticks = 1000,
 				       .start_ns = 5000,
 				       .end_ns = 5000 + (1 << 29),
 				       .length = 1 << 30,
+				       .short_length = 1 << 30,
 				       .ns_per_tick = INT64_C(1) << 31 };
 
 static void collect(void *context, const struct event *events, size_t count)

@@ -3,13 +3,13 @@
 
 #include "user/capture/pairing.h"
 
-/* The tight loop adds at most a block's events between two checks for room. */
+/* The tight loop adds at most two events for each of a block's between two checks for room. */
 #define BLOCK_EVENTS (BLOCK_BYTES / RAW_BYTES)
 
 struct nesting {
 	struct pairing *pairing;
 	size_t count;
-	struct event events[2 * BLOCK_EVENTS];
+	struct event events[3 * BLOCK_EVENTS];
 };
 
 static inline void nesting_begin(struct nesting *nesting, struct pairing *pairing)

@@ -4,29 +4,12 @@
 
 #include <sys/param.h>
 
-#include "user/capture/nesting.h"
+#include "user/capture/plain.h"
 
-#define SCOPE_CACHE_BITS 14
-
-/* A hook is called from inside its function, from the very slot that the callees will use. */
-#define SCOPE_ABOVE_SLOT 4
 #define SLOT_BYTES 8
 
 /* An unwinder's own frames are larger than this. */
 #define UNWINDER_BYTES 512
-
-struct known_scope {
-	uint64_t address;
-	uint32_t layout;
-	uint32_t function;
-};
-
-struct pair_workspace {
-	struct catalog *catalog;
-	const uint32_t *known_sites;
-	struct nesting nesting;
-	struct known_scope scopes[1 << SCOPE_CACHE_BITS];
-};
 
 struct pair_workspace *pair_workspace_create(struct catalog *catalog)
 {
@@ -40,38 +23,6 @@ struct pair_workspace *pair_workspace_create(struct catalog *catalog)
 void pair_workspace_destroy(struct pair_workspace *workspace)
 {
 	free(workspace);
-}
-
-/* The target can change what lies in a block, so each word is read once. */
-static inline struct raw_event read_event(const struct raw_event *event)
-{
-	return (struct raw_event){ __atomic_load_n(&event->low, __ATOMIC_RELAXED),
-				   __atomic_load_n(&event->high, __ATOMIC_RELAXED) };
-}
-
-static inline union raw_payload read_payload(const struct raw_event *event)
-{
-	struct raw_event words = read_event(event + 1);
-
-	return (union raw_payload){ .stack = { words.low, words.high } };
-}
-
-static inline struct known_scope *scope_slot(struct pair_workspace *workspace, uint64_t address)
-{
-	return &workspace
-			->scopes[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SCOPE_CACHE_BITS)];
-}
-
-static inline bool scope_is_known(const struct known_scope *known, union raw_payload payload)
-{
-	return known->address == payload.scope.function && known->layout == payload.scope.layout &&
-	       known->layout;
-}
-
-static inline struct frame scope_frame(uint64_t sp, uint32_t function, union raw_payload payload)
-{
-	return (struct frame){ sp + SCOPE_ABOVE_SLOT, function, FRAME_SCOPE,
-			       payload.scope.function & RAW_VALUE_MASK, payload.scope.call_site };
 }
 
 /* Whether @frame, a scope, is inlined in the same function as the frame below it. */
@@ -262,80 +213,6 @@ static bool apply(struct pair_workspace *workspace, struct raw_event event,
 	return true;
 }
 
-/*
- * Takes events for as long as they are plain calls and returns on the current stack. Whether the
- * next is an entry or an exit cannot be predicted, so nothing branches on that.
- */
-static void run_plain(struct pairing *pairing, struct pair_run *run, int64_t last_offset)
-{
-	struct pair_workspace *workspace = run->workspace;
-	const uint32_t *known_sites = workspace->known_sites;
-	const struct tick_span span = *run->span;
-	const uint64_t window_low = pairing->window_low, window_size = pairing->window_size;
-	struct stack *stack = pairing->current;
-	const struct frame *last_frame = stack->frames + stack->capacity - 1;
-	struct frame *top = stack_top(stack);
-	struct event *out = workspace->nesting.events + workspace->nesting.count;
-	const struct raw_event *next = run->next, *end = run->end;
-	uint64_t time_ns = pairing->last_ns;
-
-	while (next < end && top < last_frame) {
-		struct raw_event event = read_event(next);
-		uint32_t code = raw_event_code(event), function = 0;
-		uint64_t sp = raw_event_address(event);
-		int64_t offset = tick_span_offset(&span, event);
-		uint64_t event_ns = tick_span_ns(&span, offset);
-		uint64_t leaves = code >> RAW_KIND_SHIFT;
-
-		if (offset > last_offset || sp - window_low >= window_size)
-			break;
-		if (leaves <= RAW_EXIT) {
-			uint64_t differs = (top->sp ^ sp) | top->kind;
-			uint64_t not_below = sp >= top->sp;
-
-			function = __atomic_load_n(&known_sites[code & RAW_VALUE_MASK],
-						   __ATOMIC_ACQUIRE) -
-				   1;
-			if ((differs & -leaves) | (not_below & ~leaves) | (function == NO_FUNCTION))
-				break;
-			top[1].sp = sp;
-			top[1].function = function;
-			top[1].kind = FRAME_CALL;
-			top += 1 - 2 * leaves;
-		} else if (leaves == RAW_SCOPE_EXIT) {
-			if (top->kind != FRAME_SCOPE || top->tag != (code & RAW_VALUE_MASK) ||
-			    top->function == NO_FUNCTION)
-				break;
-			top--;
-			leaves = 1;
-		} else if (leaves == RAW_SCOPE_ENTRY && next + 1 < end) {
-			union raw_payload payload = read_payload(next);
-			const struct known_scope *known =
-				scope_slot(workspace, payload.scope.function);
-			struct frame frame = scope_frame(sp, known->function, payload);
-			bool inlined =
-				(top->kind == FRAME_SCOPE) & (top->call_site == frame.call_site);
-
-			function = frame.function;
-			if (!scope_is_known(known, payload) || function == NO_FUNCTION ||
-			    frame.sp + !inlined > top->sp)
-				break;
-			*++top = frame;
-			leaves = 0;
-			next++;
-		} else {
-			break;
-		}
-		time_ns = (int64_t)event_ns > (int64_t)time_ns ? event_ns : time_ns;
-		*out++ = (struct event){ time_ns, leaves * EVENT_EXIT, function };
-		next++;
-	}
-	run->next = next;
-	pairing->last_ns = time_ns;
-	stack->depth = top - stack->frames;
-	workspace->nesting.count = out - workspace->nesting.events;
-}
-
 static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 {
 	const struct tick_span *span = run->span;
@@ -349,8 +226,7 @@ static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 		int64_t offset;
 		uint32_t kind;
 
-		stack_reserve(pairing->current, 1);
-		run_plain(pairing, run, turn < span->length ? turn : span->length);
+		plain_run(pairing, run, MIN(turn, span->length));
 		if (run->next >= run->end)
 			return PAIR_AT_END;
 

@@ -69,4 +69,5 @@ void tick_span_advance(struct tick_span *span)
 	if (span->length > 0)
 		span->ns_per_tick =
 			(int64_t)(((__int128)(span->end_ns - span->start_ns) << 32) / span->length);
+	span->short_length = UINT64_MAX / (span->ns_per_tick | 1);
 }

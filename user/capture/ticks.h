@@ -16,6 +16,7 @@ struct tick_span {
 	uint64_t end_ns;
 	int64_t length; /* in ticks */
 	int64_t ns_per_tick; /* times 2^32 */
+	uint64_t short_length; /* as far as tick_span_short_ns() serves: four seconds */
 	uint64_t vdso_clock; /* as in struct pool_header */
 };
 
@@ -35,6 +36,12 @@ static inline int64_t tick_span_offset(const struct tick_span *span, struct raw_
 static inline uint64_t tick_span_ns(const struct tick_span *span, int64_t offset)
 {
 	return span->start_ns + (uint64_t)((__int128)offset * span->ns_per_tick >> 32);
+}
+
+/* The same in one 64-bit multiplication, from offset 0 to short_length. */
+static inline uint64_t tick_span_short_ns(const struct tick_span *span, uint64_t offset)
+{
+	return span->start_ns + (offset * (uint64_t)span->ns_per_tick >> 32);
 }
 
 /* An event from seconds into the future is nonsense, and no reason to wait. */
