@@ -45,7 +45,7 @@ static size_t compare_library(csh capstone, struct module *module)
 		if (!part->unwind)
 			continue;
 		body_read(&body, module_image(module), part);
-		if (body.undecodable && !body.unwind.is_signal_frame)
+		if (body.undecodable_bytes && !body.unwind.is_signal_frame)
 			fail_msg("%s: cannot decode the part at %#x", module_path(module),
 				 part->start);
 		array_for_each(ours, &body.instructions) {

@@ -238,8 +238,9 @@ static void test_a_reader_has_a_hook_on_each_way_out(void **state)
 
 static void test_imports_called_through_a_register(void **state)
 {
-#define LOADED                                                                                   \
-	"FUNCTION f\n PUSH_RBX\n mov labs@GOTPCREL(%rip), %rbx\n call *%rbx\n mov %rax, %rdi\n " \
+#define LOADED                                                                  \
+	"FUNCTION f\n PUSH_RBX\n call *getpid@GOTPCREL(%rip)\n mov $-5, %rdi\n" \
+	"mov labs@GOTPCREL(%rip), %rbx\n call *%rbx\n mov %rax, %rdi\n "        \
 	"call *%rbx\n"
 	(void)state;
 	check(LOADED "POP_RBX\n ret\n END f", (struct expected){ "labs", .calls = 20 });

@@ -39,17 +39,20 @@ void body_read_until(struct body *body, const struct image *image, const struct 
 	bool may_be_padding = part->kind == PART_GAP;
 
 	body->instructions.count = 0;
-	body->undecodable = false;
+	body->undecodable_bytes = 0;
 	for (size_t used = 0; used < length && part->start + used < limit;) {
 		struct body_instruction *next;
 
 		array_reserve(&body->instructions, body->instructions.count + 1);
 		next = &body->instructions.items[body->instructions.count];
 		/* Linkers fill the room between sections with zeroes. */
-		if ((may_be_padding && !bytes[used]) ||
-		    !arch_decode(bytes + used, size - used, part->start + used, &next->is) ||
+		if (may_be_padding && !bytes[used]) {
+			used++;
+			continue;
+		}
+		if (!arch_decode(bytes + used, size - used, part->start + used, &next->is) ||
 		    next->is.size > length - used) {
-			body->undecodable = true;
+			body->undecodable_bytes++;
 			used++;
 			continue;
 		}

@@ -16,7 +16,7 @@ struct body {
 	unwind_rows rows;
 	bool starts_like_function;
 	bool frame_is_inferred; /* no unwind table tells it, as in much hand-written code */
-	bool undecodable; /* some bytes were passed over */
+	size_t undecodable_bytes;
 	bool reads_return_address;
 	uint8_t callers_read;
 };

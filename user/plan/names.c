@@ -99,19 +99,21 @@ bool name_is_copied_code(const char *name)
 	return name_is_among(name, names);
 }
 
-bool names_show_stack_walker(const struct module *module)
+bool names_show_stack_walker(struct module *module)
 {
 	static const char *const names[] = {
 		"_ZN2v82V810GetVersionEv", /* V8 */
-		"luaJIT_setmode",	   "JVM_GC", /* HotSpot */
+		"luaJIT_setmode",
+		"JVM_GC", /* HotSpot */
 		"caml_start_program", /* OCaml's native runtime */
+		"hs_init", /* GHC */
 		"mono_jit_init",
+		"coreclr_initialize",
+		NULL,
 	};
-	struct dynamic_symbol symbol;
 
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (dynamic_find(module_dynamic(module), names[i], NULL, &symbol) ||
-		    elf_find_function(module_image(module)->elf, names[i]))
+	array_for_each(symbol, &module_symbols(module)->symbols)
+		if (name_is_among(symbol->name, names))
 			return true;
 	return module_is_go(module);
 }

@@ -23,4 +23,4 @@ bool name_tolerates_stub(const char *name);
 bool name_is_copied_code(const char *name);
 
 /* Whether @module holds a runtime that looks return addresses up in tables of its own. */
-bool names_show_stack_walker(const struct module *module);
+bool names_show_stack_walker(struct module *module);

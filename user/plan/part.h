@@ -24,6 +24,7 @@ struct part {
 	bool tail_called : 1;
 	bool entered_in_frame : 1; /* by a jump, when the top of the stack is no return address */
 	bool undecodable : 1;
+	bool hides_functions : 1; /* a gap that is code of the program's own */
 	bool refers_to_itself : 1; /* it may hold data, or jump to addresses that it computes */
 	bool loops_to_start : 1;
 	bool has_jump_table : 1;

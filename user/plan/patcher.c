@@ -41,7 +41,9 @@ static bool may_swap_pointer(struct patcher *patcher, const struct rewrite *rewr
 	struct call_hook call = patcher->call_hooks[import - patcher->unit->imports.items];
 	enum pointer_fate fate;
 
-	if (call.hook == NO_HOOK || rewrite->part->kind == PART_GAP)
+	/* With a PLT, such a load is a function pointer in the source, not a library call. */
+	if (call.hook == NO_HOOK || rewrite->part->kind == PART_GAP ||
+	    !patcher->code->calls_without_plt)
 		return false;
 	fate = pointer_fate(patcher->code, rewrite->part, &rewrite->body, index);
 	if (fate == FATE_CALLED_AND_SEEN && call.site)

@@ -8,6 +8,8 @@
 /* An instruction may read this much at the address that it names. */
 #define DATA_BYTES 8
 
+#define LONG_GAP_BYTES 512
+
 struct padding {
 	uint32_t start, end;
 };
@@ -113,6 +115,7 @@ static void note_transfer(struct sweep *sweep, struct part *part,
 static void note_reference(struct sweep *sweep, struct part *part, const struct instruction *is)
 {
 	struct code *code = sweep->code;
+	const struct import *import = code_import_used(code, is);
 
 	if (is->operand == OPERAND_CONSTANT && !image_is_fixed(code->image))
 		return;
@@ -121,8 +124,9 @@ static void note_reference(struct sweep *sweep, struct part *part, const struct 
 		marks_add(&code->marks, is->target, MARK_PINNED);
 		if (part->kind != PART_GAP && is->target - code->marks.start >= code->marks.size)
 			scan_jump_table(sweep, part, is);
-	} else if (code_import_used(code, is)) {
+	} else if (import) {
 		part->uses_imports = true;
+		code->calls_without_plt |= is->flow == FLOW_CALL && import->role == IMPORT_ORDINARY;
 	} else if (part->kind != PART_GAP && is->target - code->marks.start < code->marks.size) {
 		take_bytes(&code->marks, is->target);
 	}
@@ -198,6 +202,19 @@ static bool is_retpoline(const struct part *part, const struct instruction *firs
 	       first->target > instruction_end(first) && first->target < part->end;
 }
 
+/* Whether a gap is more than the start-up files' few helpers, and is neither data nor a PLT. */
+static bool hides_functions(const struct part *gap, const struct body *body)
+{
+	if (gap->calls_mcount)
+		return true;
+	if (gap->end - gap->start < LONG_GAP_BYTES * (1 + body->undecodable_bytes))
+		return false;
+	array_for_each(instruction, &body->instructions)
+		if (instruction->is.flow == FLOW_RETURN)
+			return true;
+	return false;
+}
+
 static void sweep_part(struct sweep *sweep, struct part *part)
 {
 	struct body *body = &sweep->body;
@@ -214,7 +231,8 @@ static void sweep_part(struct sweep *sweep, struct part *part)
 	if (!part->inner)
 		unwind_read_landing_pads(sweep->code->image, &body->unwind, &sweep->landing_pads);
 
-	part->undecodable = body->undecodable || !body->instructions.count;
+	part->undecodable = body->undecodable_bytes || !body->instructions.count;
+	part->hides_functions = part->kind == PART_GAP && hides_functions(part, body);
 	part->reads_return_address = body->reads_return_address;
 	part->callers_read = body->callers_read;
 	if (part->kind == PART_FUNCTION &&

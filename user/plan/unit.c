@@ -60,6 +60,18 @@ static bool traces_everything(const struct unit *unit, const struct plan_options
 	return true;
 }
 
+/* Why @part cannot be traced, though it holds what the user would call a function; or NULL. */
+static const char *obstacle_of(const struct unit *unit, const struct part *part, const char *name)
+{
+	if (part->hides_functions)
+		return "no symbol or unwind entry marks the functions here";
+	if (part->kind == PART_FRAGMENT && part->called && part->symbol)
+		return "its stack is not as after a call";
+	if (part->kind == PART_FUNCTION && !unit->allows_stubs && name_is_copied_code(name))
+		return "its runtime copies it to other addresses";
+	return NULL;
+}
+
 static void choose_functions(struct unit *unit, const struct plan_options *options,
 			     struct sites *sites, struct code *code)
 {
@@ -69,20 +81,20 @@ static void choose_functions(struct unit *unit, const struct plan_options *optio
 	array_for_each(part, &code->parts) {
 		struct function function = function_of_part(code, part);
 		const char *name = part->symbol ? part->symbol->name : "";
+		const char *obstacle = obstacle_of(unit, part, name);
 
-		if (part->kind == PART_GAP && part->calls_mcount)
-			sites_skip(sites, &function,
-				   "no symbol or unwind entry marks the functions here");
-		if (name_is_toolchain_code(name))
+		if (name_is_toolchain_code(name)) {
 			part->kind = PART_FRAGMENT;
+			continue;
+		}
 		if (name_tolerates_stub(name))
 			part->reads_return_address = false;
-		if (part->kind != PART_FUNCTION ||
+		if ((part->kind != PART_FUNCTION && !obstacle) ||
 		    !unit_wants(unit->key, options, &function,
 				everything || part->calls_mcount || part->reports_itself))
 			continue;
-		if (!unit->allows_stubs && name_is_copied_code(name)) {
-			sites_skip(sites, &function, "its runtime copies it to other addresses");
+		if (obstacle) {
+			sites_skip(sites, &function, obstacle);
 			continue;
 		}
 		array_push(&unit->recorded, part->start);
