@@ -24,6 +24,12 @@ enum event_kind {
 	/* These leave the stack alone. */
 	EVENT_STACK, /* the task runs on the stack with this id from now on; 0 is its own */
 	EVENT_LOST, /* this many raw events were dropped here */
+	EVENT_MARK, /* something without a duration happened; the value is a FUNCTION_EVENT */
+
+	/* These belong to the push, pop or mark before them, and have its time: see format/value.h.
+	 */
+	EVENT_VALUES, /* the value is their shape */
+	EVENT_WORD, /* the next four of their bytes */
 
 	EVENT_KINDS
 };

@@ -14,6 +14,8 @@ struct trace_module {
 enum trace_function_flags {
 	FUNCTION_LIBRARY_CALL = 1 << 0, /* a call into the module, seen from its caller */
 	FUNCTION_UNNAMED = 1 << 1, /* the name is module+0xoffset; symbols may be supplied later */
+	FUNCTION_KERNEL = 1 << 2, /* a system call, a fault or a function of the kernel's */
+	FUNCTION_EVENT = 1 << 3, /* no code but a happening, such as linux:schedule */
 };
 
 struct trace_function {

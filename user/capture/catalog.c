@@ -23,6 +23,12 @@ struct listed_module {
 	UT_hash_handle hh;
 };
 
+/* One that is no file, such as the kernel. */
+struct named_module {
+	char *name;
+	uint32_t in_trace;
+};
+
 struct placement {
 	uint64_t bias;
 	struct module *module;
@@ -48,6 +54,7 @@ struct catalog {
 	struct listed_module *modules_by_address;
 	ARRAY(struct layout *) layouts;
 	struct layout *layouts_by_content;
+	ARRAY(struct named_module) named_modules;
 	ARRAY(char *) gaps;
 	size_t skipped;
 };
@@ -249,6 +256,40 @@ const uint32_t *catalog_known_sites(const struct catalog *catalog)
 	return catalog->known_sites;
 }
 
+static uint32_t add_function(struct catalog *catalog, struct trace_function function,
+			     uint32_t module, const char *path)
+{
+	function.module = module;
+	if (catalog->filter)
+		filter_add_function(catalog->filter, &function, path);
+	return trace_writer_add_function(catalog->writer, &function);
+}
+
+static uint32_t named_module_in_trace(struct catalog *catalog, const char *name)
+{
+	struct trace_module entry = { name, "" };
+	uint32_t number;
+
+	array_for_each(module, &catalog->named_modules)
+		if (!strcmp(module->name, name))
+			return module->in_trace;
+	number = trace_writer_add_module(catalog->writer, &entry);
+	array_push(&catalog->named_modules, (struct named_module){ must_strdup(name), number });
+	return number;
+}
+
+uint32_t catalog_add_function(struct catalog *catalog, const struct trace_function *function,
+			      const char *module_name)
+{
+	uint32_t number;
+
+	pthread_mutex_lock(&catalog->lock);
+	number = add_function(catalog, *function, named_module_in_trace(catalog, module_name),
+			      module_name);
+	pthread_mutex_unlock(&catalog->lock);
+	return number;
+}
+
 static uint32_t function_of_site(struct catalog *catalog, uint32_t id)
 {
 	struct site site;
@@ -260,10 +301,8 @@ static uint32_t function_of_site(struct catalog *catalog, uint32_t id)
 		return catalog->known_sites[id] - 1;
 	if (!planner_site(catalog->planner, id, &site))
 		return NO_FUNCTION;
-	site.function.module = module_in_trace(catalog, site.module);
-	number = trace_writer_add_function(catalog->writer, &site.function);
-	if (catalog->filter)
-		filter_add_function(catalog->filter, &site.function, module_path(site.module));
+	number = add_function(catalog, site.function, module_in_trace(catalog, site.module),
+			      module_path(site.module));
 	__atomic_store_n(&catalog->known_sites[id], number + 1, __ATOMIC_RELEASE);
 	return number;
 }

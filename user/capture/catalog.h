@@ -42,6 +42,10 @@ void catalog_add_gap(struct catalog *catalog, const char *format, ...)
  */
 const uint32_t *catalog_known_sites(const struct catalog *catalog);
 
+/* Numbers a function that is no site, such as the kernel's, in the module called @module_name. */
+uint32_t catalog_add_function(struct catalog *catalog, const struct trace_function *function,
+			      const char *module_name);
+
 /* These give a function's number in the trace, or NO_FUNCTION. */
 uint32_t catalog_function(struct catalog *catalog, uint32_t site);
 uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t address);

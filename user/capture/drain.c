@@ -38,6 +38,12 @@ void drain_connect(struct drain *drain, struct catalog *catalog, struct trace_wr
 	drain->roster.filter = filter;
 }
 
+void drain_add_source(struct drain *drain, struct source *source)
+{
+	source->next = drain->sources;
+	drain->sources = source;
+}
+
 static void read_lane(struct drain *drain, size_t member, struct lane *lane, int64_t turn)
 {
 	if (!drain->workspaces[member])
@@ -49,9 +55,10 @@ static void read_alone(void *context, size_t member, size_t item)
 {
 	struct drain *drain = context;
 	struct lane *lane = drain->busy.items[item];
+	bool is_alone = lane->process->lanes == 1 && (!lane->inbox || !lane->inbox->newcomers);
 
 	if (lane->task)
-		read_lane(drain, member, lane, lane->process->lanes == 1 ? WHOLE_TURN : NO_TURN);
+		read_lane(drain, member, lane, is_alone ? WHOLE_TURN : NO_TURN);
 	else
 		lane_await_start(lane, &drain->round.span);
 }
@@ -79,8 +86,8 @@ static void read_in_turns(struct drain *drain)
 
 		if (lane->finished)
 			continue;
-		if (!lane->task)
-			roster_start(&drain->roster, lane);
+		if (!lane->task && !roster_start(&drain->roster, lane))
+			continue;
 		read_lane(drain, 0, lane, count ? queue[count - 1]->waits_at : WHOLE_TURN);
 		if (!lane->waits)
 			continue;
@@ -149,6 +156,7 @@ static size_t read_lanes(struct drain *drain)
 uint64_t drain_round(struct drain *drain)
 {
 	struct tick_span *span = &drain->round.span;
+	bool hurry = false;
 	size_t blocks;
 
 	/* Whatever happened before the span's end is there to be read after it. */
@@ -156,6 +164,8 @@ uint64_t drain_round(struct drain *drain)
 	tick_span_advance(span);
 	__atomic_store_n(&drain->pool.header->recent_ticks, span->end_ticks, __ATOMIC_RELAXED);
 	roster_adopt(&drain->roster);
+	for (struct source *source = drain->sources; source; source = source->next)
+		hurry |= source->poll(source, &drain->roster);
 	blocks = read_lanes(drain);
 	roster_sweep(&drain->roster);
 	pool_settle(&drain->pool, drain->roster.lanes.count, drain->busy.count);
@@ -167,8 +177,9 @@ uint64_t drain_round(struct drain *drain)
 
 	if (blocks >= BEHIND_BLOCKS)
 		return 0;
-	drain->pause_ns = blocks >= BUSY_BLOCKS ? SHORTEST_PAUSE_NS :
-						  MIN(2 * drain->pause_ns, LONGEST_PAUSE_NS);
+	drain->pause_ns = hurry || blocks >= BUSY_BLOCKS ?
+				  SHORTEST_PAUSE_NS :
+				  MIN(2 * drain->pause_ns, LONGEST_PAUSE_NS);
 	return MAX(drain->pause_ns, drain->roster.lanes.count * PAUSE_NS_PER_LANE);
 }
 
@@ -177,7 +188,15 @@ void drain_finish(struct drain *drain, enum trace_task_state state)
 	uint64_t lost;
 
 	pool_release(&drain->pool);
+	for (struct source *source = drain->sources; source; source = source->next)
+		if (source->stop)
+			source->stop(source);
 	drain_round(drain);
+	for (struct source *source = drain->sources, *next; source; source = next) {
+		next = source->next;
+		if (source->destroy)
+			source->destroy(source);
+	}
 	roster_finish(&drain->roster, state);
 	lost = __atomic_load_n(&drain->pool.header->lost_events, __ATOMIC_RELAXED);
 	if (lost)

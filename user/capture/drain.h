@@ -12,6 +12,7 @@ struct drain {
 	struct lane_round round;
 	struct roster roster;
 	struct catalog *catalog;
+	struct source *sources;
 	struct crew *crew;
 	struct pair_workspace **workspaces; /* for each of the crew */
 	ARRAY(struct lane *) busy;
@@ -27,6 +28,8 @@ int drain_create(struct drain *drain);
 /* Says where events go. */
 void drain_connect(struct drain *drain, struct catalog *catalog, struct trace_writer *writer,
 		   struct filter *filter);
+
+void drain_add_source(struct drain *drain, struct source *source);
 
 /* Reads what there is. Returns how long to pause before the next round. */
 uint64_t drain_round(struct drain *drain);

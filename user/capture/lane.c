@@ -2,6 +2,7 @@
 #include "user/capture/lane.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define FIRST_EVENT_AT (BLOCK_HEADER_BYTES + sizeof(struct lane_start))
 
@@ -17,42 +18,63 @@ static const struct raw_event *event_at(const struct block *block, size_t bytes)
 	return (const struct raw_event *)((const char *)block + bytes);
 }
 
+struct lane *lane_introduce(const struct lane_start *start, uint64_t time_ns, uint64_t now_ns)
+{
+	struct lane *lane = must_calloc(1, sizeof(*lane));
+
+	lane->start = *start;
+	lane->introduced_ns = time_ns;
+	lane->active_ns = lane->alive_ns = now_ns;
+	lane->wait_status = -1;
+	return lane;
+}
+
 struct lane *lane_create(struct block *first, uint64_t now_ns)
 {
 	struct lane *lane;
 
 	if (used_bytes(first) < FIRST_EVENT_AT)
 		return NULL;
-	lane = must_calloc(1, sizeof(*lane));
-	memcpy(&lane->start, first->data, sizeof(lane->start));
+	lane = lane_introduce((const struct lane_start *)first->data, 0, now_ns);
 	lane->block = first;
 	lane->read_bytes = FIRST_EVENT_AT;
-	lane->active_ns = lane->alive_ns = now_ns;
-	lane->wait_status = -1;
 	return lane;
+}
+
+static bool reads_inbox(const struct lane *lane)
+{
+	return lane->inbox && lane->inbox->reader == lane;
 }
 
 bool lane_has_event(const struct lane *lane)
 {
-	return used_bytes(lane->block) > lane->read_bytes;
+	if (reads_inbox(lane) && !inbox_is_empty(lane->inbox))
+		return true;
+	return lane->block ? used_bytes(lane->block) > lane->read_bytes : !lane->task;
 }
 
 bool lane_is_behind(const struct lane *lane)
 {
-	return __atomic_load_n(&lane->block->next, __ATOMIC_RELAXED);
+	return lane->block && __atomic_load_n(&lane->block->next, __ATOMIC_RELAXED);
 }
 
-static void wait_at(struct lane *lane, const struct tick_span *span)
+static void wait_at(struct lane *lane, int64_t offset)
 {
 	lane->waits = true;
-	lane->waits_at = tick_span_offset(span, *event_at(lane->block, lane->read_bytes));
+	lane->waits_at = offset;
+}
+
+static int64_t next_offset(const struct lane *lane, const struct tick_span *span)
+{
+	return tick_span_offset(span, *event_at(lane->block, lane->read_bytes));
 }
 
 void lane_await_start(struct lane *lane, const struct tick_span *span)
 {
 	if (!lane_has_event(lane))
 		return;
-	wait_at(lane, span);
+	wait_at(lane, lane->block ? next_offset(lane, span) :
+				    tick_span_offset_of_ns(span, lane->introduced_ns));
 	lane->waits = !tick_span_is_yet_to_come(span, lane->waits_at);
 }
 
@@ -86,23 +108,26 @@ void lane_start(struct lane *lane, struct lane_round *round, struct task *task, 
 	free(snapshot);
 }
 
-/* Returns how many slots it took up. */
-static size_t take_no_call(struct lane *lane, struct lane_round *round, const struct pair_run *run)
+static void take_no_call(struct lane *lane, struct lane_round *round, uint32_t code,
+			 const union raw_payload *payload)
 {
-	uint32_t code = raw_event_code(*run->next);
-	union raw_payload payload;
-
-	if (code >> RAW_KIND_SHIFT == RAW_FORK) {
+	if (code >> RAW_KIND_SHIFT == RAW_FORK)
 		free(exchange_fork(&round->forks, code & RAW_VALUE_MASK,
 				   pairing_snapshot(&lane->pairing)));
-	} else if (code >> RAW_KIND_SHIFT == RAW_EXEC) {
+	else if (code >> RAW_KIND_SHIFT == RAW_EXEC)
 		lane->tried_exec = true;
-	} else if (run->next + 1 < run->end) {
-		memcpy(&payload, run->next + 1, sizeof(payload));
-		task_rename(lane->task, payload.name);
-		return 2;
-	}
-	return 1;
+	else if (code >> RAW_KIND_SHIFT == RAW_NAME)
+		task_rename(lane->task, payload->name);
+}
+
+static void skip_no_call(struct lane *lane, struct lane_round *round, struct pair_run *run)
+{
+	uint32_t code = raw_event_code(*run->next++);
+	union raw_payload payload = { 0 };
+
+	if (raw_has_payload(code >> RAW_KIND_SHIFT) && run->next < run->end)
+		memcpy(&payload, run->next++, sizeof(payload));
+	take_no_call(lane, round, code, &payload);
 }
 
 /*
@@ -120,23 +145,19 @@ static struct block *next_block(const struct lane *lane, const struct pool *pool
 	return next;
 }
 
-void lane_read(struct lane *lane, struct lane_round *round, struct pair_workspace *workspace,
-	       int64_t turn)
+static void read_blocks(struct lane *lane, struct lane_round *round, struct pair_run *run)
 {
-	struct pair_run run = { .workspace = workspace, .span = &round->span, .turn = turn };
-
-	lane->waits = false;
 	while (lane->blocks_read < round->pool->limit) {
 		struct block *next = next_block(lane, round->pool);
 		enum pair_stop stop;
 
-		run.next = event_at(lane->block, lane->read_bytes);
-		run.end = event_at(lane->block, used_bytes(lane->block));
-		while ((stop = pairing_run(&lane->pairing, &run)) == PAIR_NO_CALL)
-			run.next += take_no_call(lane, round, &run);
-		lane->read_bytes = (const char *)run.next - (const char *)lane->block;
+		run->next = event_at(lane->block, lane->read_bytes);
+		run->end = event_at(lane->block, used_bytes(lane->block));
+		while ((stop = pairing_run(&lane->pairing, run)) == PAIR_NO_CALL)
+			skip_no_call(lane, round, run);
+		lane->read_bytes = (const char *)run->next - (const char *)lane->block;
 		if (stop == PAIR_OUT_OF_TURN)
-			wait_at(lane, &round->span);
+			wait_at(lane, next_offset(lane, &round->span));
 		if (stop != PAIR_AT_END || !next)
 			return;
 		pool_give_back(round->pool, lane->block);
@@ -144,4 +165,42 @@ void lane_read(struct lane *lane, struct lane_round *round, struct pair_workspac
 		lane->read_bytes = BLOCK_HEADER_BYTES;
 		lane->blocks_read++;
 	}
+}
+
+static void read_letter(struct lane *lane, struct lane_round *round, const struct pair_run *run)
+{
+	const struct post *post = &run->letter->post;
+	int64_t offset = tick_span_offset_of_ns(&round->span, post->time_ns);
+
+	/* It may be for a lane that is about to take this one's place. */
+	if ((lane->inbox->newcomers && offset > run->turn) ||
+	    !pairing_take_letter(&lane->pairing, run)) {
+		wait_at(lane, offset);
+		return;
+	}
+	if (post->kind == POST_RAW) {
+		take_no_call(lane, round, post->code, &post->payload);
+	} else if (post->kind == POST_END) {
+		lane->dead = lane->said_end = true;
+		lane->alive_ns = post->time_ns;
+		lane->wait_status = MAX(lane->wait_status, (int)post->code);
+	}
+	inbox_drop_first(lane->inbox);
+}
+
+void lane_read(struct lane *lane, struct lane_round *round, struct pair_workspace *workspace,
+	       int64_t turn)
+{
+	struct pair_run run = { .workspace = workspace, .span = &round->span, .turn = turn };
+
+	lane->waits = false;
+	do {
+		run.letter = reads_inbox(lane) ? inbox_first(lane->inbox) : NULL;
+		if (run.letter && run.letter->post.time_ns > round->span.end_ns)
+			run.letter = NULL;
+		if (lane->block)
+			read_blocks(lane, round, &run);
+		if (run.letter && !lane->waits)
+			read_letter(lane, round, &run);
+	} while (run.letter && !lane->waits);
 }

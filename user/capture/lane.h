@@ -1,4 +1,4 @@
-/* Reads one thread's chain of blocks. */
+/* Reads one thread's chain of blocks, and merges in what sources have posted for it. */
 #pragma once
 
 #include <pthread.h>
@@ -30,12 +30,16 @@ struct open_forks {
 struct lane {
 	struct lane_start start;
 	struct process *process;
-	struct block *block;
+	struct inbox *inbox; /* NULL if its ids are foreign */
+	struct block *block; /* NULL if a source introduced it, */
+	uint64_t introduced_ns; /* at this time */
 	size_t read_bytes; /* of that block */
 
 	struct task *task; /* NULL until its first event; the pairing starts with it */
 	struct pairing pairing;
+	bool is_newcomer; /* to its inbox */
 	bool tried_exec;
+	bool said_end; /* a source has, so its tid may be another thread's by now */
 	bool waits; /* for its turn, */
 	int64_t waits_at; /* at this offset */
 	size_t blocks_read; /* in this round */
@@ -57,7 +61,9 @@ struct lane_round {
 /* Returns NULL if @first is no lane's first block. The caller sets the process. */
 struct lane *lane_create(struct block *first, uint64_t now_ns);
 
-/* Whether its block has an event to read, and whether the thread has moved on from that block. */
+struct lane *lane_introduce(const struct lane_start *start, uint64_t time_ns, uint64_t now_ns);
+
+/* Whether it has an event to read, and whether the thread has moved on from that block. */
 bool lane_has_event(const struct lane *lane);
 bool lane_is_behind(const struct lane *lane);
 

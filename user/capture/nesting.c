@@ -23,6 +23,7 @@ void nesting_emit(struct nesting *nesting, enum event_kind kind, uint32_t value)
 {
 	nesting->events[nesting->count++] =
 		(struct event){ nesting->pairing->last_ns, kind, value };
+	nesting->may_attach = kind == EVENT_ENTRY || kind == EVENT_EXIT || kind >= EVENT_MARK;
 	if (nesting->count >= BLOCK_EVENTS)
 		nesting_flush(nesting);
 }
@@ -60,6 +61,12 @@ void nesting_abandon(struct nesting *nesting, size_t depth)
 			    stack_top(stack)->kind == FRAME_BARE ? EVENT_CLOSE : EVENT_UNWIND);
 }
 
+void nesting_trim_overlay(struct nesting *nesting, size_t count, enum event_kind kind)
+{
+	for (; nesting->pairing->overlay.count > count; nesting->pairing->overlay.count--)
+		nesting_emit(nesting, kind, 0);
+}
+
 static void go_home(struct nesting *nesting)
 {
 	struct pairing *pairing = nesting->pairing;
@@ -67,6 +74,7 @@ static void go_home(struct nesting *nesting)
 
 	if (stack == &pairing->home)
 		return;
+	nesting_trim_overlay(nesting, 0, EVENT_CLOSE);
 	for (size_t depth = stack->depth; depth > 0; depth--)
 		emit_frame(nesting, EVENT_SUSPEND, &stack->frames[depth]);
 	nesting_emit(nesting, EVENT_STACK, 0);
@@ -242,7 +250,7 @@ void pairing_start(struct pairing *pairing, const struct lane_start *start,
 
 bool pairing_has_open_frames(const struct pairing *pairing)
 {
-	return pairing->home.depth || pairing->current->depth;
+	return pairing->home.depth || pairing->current->depth || pairing->overlay.count;
 }
 
 void pairing_finish(struct pairing *pairing, uint64_t unwind_ns)
@@ -253,6 +261,7 @@ void pairing_finish(struct pairing *pairing, uint64_t unwind_ns)
 	if (unwind_ns) {
 		if (unwind_ns > pairing->last_ns)
 			pairing->last_ns = unwind_ns;
+		nesting_trim_overlay(&nesting, 0, EVENT_UNWIND);
 		nesting_abandon(&nesting, 0);
 		go_home(&nesting);
 		nesting_abandon(&nesting, 0);
@@ -260,6 +269,7 @@ void pairing_finish(struct pairing *pairing, uint64_t unwind_ns)
 	}
 	pairing->current->runner = NULL;
 	stack_free_frames(&pairing->home);
+	array_free(&pairing->overlay);
 }
 
 struct fork_snapshot {

@@ -8,6 +8,7 @@
 
 struct nesting {
 	struct pairing *pairing;
+	bool may_attach; /* the last event is one that values can belong to */
 	size_t count;
 	struct event events[3 * BLOCK_EVENTS];
 };
@@ -37,6 +38,9 @@ void nesting_pop(struct nesting *nesting, enum event_kind kind);
 
 /* Pops the frames above @depth, whose exits never came. */
 void nesting_abandon(struct nesting *nesting, size_t depth);
+
+/* Pops the sources' frames above @count. */
+void nesting_trim_overlay(struct nesting *nesting, size_t count, enum event_kind kind);
 
 /* Moves to the stack that holds @sp. Returns false, having done nothing, if that needs the turn. */
 bool nesting_locate(struct nesting *nesting, uint64_t sp, bool has_turn);

@@ -213,32 +213,45 @@ static bool apply(struct pair_workspace *workspace, struct raw_event event,
 	return true;
 }
 
+/* Another thread may have taken a coroutine's stack, and given it back, between two events. */
+static int64_t turn_on_this_stack(const struct pairing *pairing, const struct pair_run *run)
+{
+	return pairing->current == &pairing->home ? WHOLE_TURN : run->turn;
+}
+
 static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 {
 	const struct tick_span *span = run->span;
+	int64_t until = run->letter ? tick_span_offset_of_ns(span, run->letter->post.time_ns) :
+				      span->length;
 
 	for (;;) {
-		/* Another thread may have taken this stack, and given it back, between two events.
-		 */
-		int64_t turn = pairing->current == &pairing->home ? WHOLE_TURN : run->turn;
+		int64_t turn = turn_on_this_stack(pairing, run), offset;
 		union raw_payload payload = { 0 };
 		struct raw_event event;
-		int64_t offset;
+		uint64_t time_ns;
 		uint32_t kind;
 
-		plain_run(pairing, run, MIN(turn, span->length));
+		if (!pairing->overlay.count)
+			plain_run(pairing, run, MIN(turn, until));
 		if (run->next >= run->end)
 			return PAIR_AT_END;
 
 		event = read_event(run->next);
 		kind = raw_event_code(event) >> RAW_KIND_SHIFT;
 		offset = tick_span_offset(span, event);
-		if (tick_span_is_yet_to_come(span, offset))
+		time_ns = tick_span_bounded_ns(span, offset);
+		if (tick_span_is_yet_to_come(span, offset) ||
+		    (offset > until && offset <= span->length))
+			return PAIR_TOO_NEW;
+		/* The thread entered the kernel between reading the clock and writing the event. */
+		if (pairing->overlay.count && run->letter && time_ns < pairing->overlay_ns)
 			return PAIR_TOO_NEW;
 		if (offset > turn)
 			return PAIR_OUT_OF_TURN;
-		pairing->last_ns = MAX(pairing->last_ns, tick_span_bounded_ns(span, offset));
-		if (kind == RAW_FORK || kind == RAW_EXEC || kind == RAW_NAME)
+		pairing->last_ns = MAX(pairing->last_ns, time_ns);
+		nesting_trim_overlay(&run->workspace->nesting, 0, EVENT_CLOSE);
+		if (raw_is_no_call(kind))
 			return PAIR_NO_CALL;
 		if (raw_has_payload(kind) && run->next + 1 < run->end)
 			payload = read_payload(run->next);
@@ -257,4 +270,51 @@ enum pair_stop pairing_run(struct pairing *pairing, struct pair_run *run)
 	stop = run_all(pairing, run);
 	nesting_flush(nesting);
 	return stop;
+}
+
+static void leave_overlay(struct nesting *nesting, uint32_t function)
+{
+	size_t count = nesting->pairing->overlay.count;
+
+	while (count && nesting->pairing->overlay.items[count - 1] != function)
+		count--;
+	if (!count)
+		return;
+	nesting_trim_overlay(nesting, count, EVENT_CLOSE);
+	nesting_trim_overlay(nesting, count - 1, EVENT_EXIT);
+}
+
+bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
+{
+	const struct letter *letter = run->letter;
+	const struct post *post = &letter->post;
+	struct nesting *nesting = &run->workspace->nesting;
+	int64_t offset = tick_span_offset_of_ns(run->span, post->time_ns);
+	bool taken = true;
+
+	if (post->kind == POST_RAW && offset > turn_on_this_stack(pairing, run))
+		return false;
+	nesting_begin(nesting, pairing);
+	pairing->last_ns = MAX(pairing->last_ns, post->time_ns);
+	if (post->kind == POST_RAW && post->code >> RAW_KIND_SHIFT != RAW_LOST &&
+	    !raw_is_no_call(post->code >> RAW_KIND_SHIFT))
+		nesting_trim_overlay(nesting, 0, EVENT_CLOSE);
+	nesting->may_attach = false;
+	if (post->kind == POST_RAW && !raw_is_no_call(post->code >> RAW_KIND_SHIFT)) {
+		taken = apply(run->workspace, raw_event_make(0, post->code, post->address),
+			      post->payload, offset <= run->turn);
+	} else if (post->kind == POST_ENTER) {
+		if (!pairing->overlay.count)
+			pairing->overlay_ns = post->time_ns;
+		array_push(&pairing->overlay, post->code);
+		nesting_emit(nesting, EVENT_ENTRY, post->code);
+	} else if (post->kind == POST_LEAVE) {
+		leave_overlay(nesting, post->code);
+	} else if (post->kind == POST_MARK) {
+		nesting_emit(nesting, EVENT_MARK, post->code);
+	}
+	for (size_t at = 0; nesting->may_attach && at < letter->value_count; at++)
+		nesting_emit(nesting, letter->values[at].kind, letter->values[at].value);
+	nesting_flush(nesting);
+	return taken;
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "user/capture/catalog.h"
+#include "user/capture/inbox.h"
 #include "user/capture/stack.h"
 #include "user/capture/ticks.h"
 
@@ -23,6 +24,10 @@ struct pairing {
 	/* Around the stacks that the thread has declared inside its own. */
 	uint64_t nested_low;
 	uint64_t nested_high;
+
+	/* The functions of the frames that sources have put above the program's. */
+	ARRAY(uint32_t) overlay;
+	uint64_t overlay_ns; /* when the outermost was entered */
 
 	uint64_t last_ns;
 	event_sink_fn *sink;
@@ -44,14 +49,20 @@ struct pair_run {
 	int64_t turn; /* the offset at which it ends */
 	const struct raw_event *next;
 	const struct raw_event *end; /* no more than a block's worth on */
+	const struct letter *letter; /* the next, if it falls within the span */
 };
+
+static inline bool raw_is_no_call(uint32_t kind)
+{
+	return kind == RAW_FORK || kind == RAW_EXEC || kind == RAW_NAME;
+}
 
 /* Why a run stopped at run->next. */
 enum pair_stop {
 	PAIR_AT_END,
-	PAIR_TOO_NEW, /* it lies after the span */
+	PAIR_TOO_NEW, /* it lies after the span, or after the letter */
 	PAIR_OUT_OF_TURN,
-	PAIR_NO_CALL, /* a fork, an exec or a name: the caller's to deal with and skip */
+	PAIR_NO_CALL, /* the caller's to deal with and skip */
 };
 
 /* These two and pairing_inherit() need the turn. */
@@ -62,6 +73,9 @@ void pairing_start(struct pairing *pairing, const struct lane_start *start,
 void pairing_finish(struct pairing *pairing, uint64_t unwind_ns);
 
 enum pair_stop pairing_run(struct pairing *pairing, struct pair_run *run);
+
+/* Takes run->letter, but for what is no call. Returns false if it must come again in its turn. */
+bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run);
 
 bool pairing_has_open_frames(const struct pairing *pairing);
 

@@ -35,6 +35,54 @@ static struct process *process_of(struct roster *roster, const struct lane_start
 	return process;
 }
 
+static struct inbox *find_inbox(const struct roster *roster, uint32_t tid)
+{
+	struct inbox *inbox;
+
+	HASH_FIND(hh, roster->inboxes, &tid, sizeof(tid), inbox);
+	return inbox;
+}
+
+static void add_lane(struct roster *roster, struct lane *lane)
+{
+	lane->process = process_of(roster, &lane->start);
+	lane->process->lanes++;
+	array_push(&roster->lanes, lane);
+	if (!ids_are_ours(lane))
+		return;
+	lane->inbox = find_inbox(roster, lane->start.tid);
+	if (!lane->inbox) {
+		lane->inbox = must_calloc(1, sizeof(*lane->inbox));
+		lane->inbox->tid = lane->start.tid;
+		HASH_ADD(hh, roster->inboxes, tid, sizeof(lane->inbox->tid), lane->inbox);
+	}
+	lane->inbox->lanes++;
+	lane->inbox->newcomers++;
+	lane->is_newcomer = true;
+}
+
+void source_introduce(struct roster *roster, const struct lane_start *start, uint64_t time_ns)
+{
+	add_lane(roster, lane_introduce(start, time_ns, roster->round->span.end_ns));
+}
+
+bool source_post(struct roster *roster, uint32_t tid, const struct post *post,
+		 const struct event *values, size_t value_count)
+{
+	struct inbox *inbox = find_inbox(roster, tid);
+
+	if (inbox)
+		inbox_add(inbox, post, values, value_count);
+	return inbox;
+}
+
+static void settle_in(struct lane *lane)
+{
+	if (lane->is_newcomer)
+		lane->inbox->newcomers--;
+	lane->is_newcomer = false;
+}
+
 void roster_adopt(struct roster *roster)
 {
 	struct pool *pool = roster->round->pool;
@@ -46,11 +94,8 @@ void roster_adopt(struct roster *roster)
 		struct lane *lane = lane_create(first, roster->round->span.end_ns);
 
 		index = __atomic_exchange_n(&first->link, 0, __ATOMIC_RELAXED);
-		if (!lane)
-			continue;
-		lane->process = process_of(roster, &lane->start);
-		lane->process->lanes++;
-		array_push(&roster->lanes, lane);
+		if (lane)
+			add_lane(roster, lane);
 	}
 }
 
@@ -75,42 +120,47 @@ static void finish_lane(struct roster *roster, struct lane *lane, enum trace_tas
 {
 	if (lane->task && !lane->finished)
 		end_task(roster, lane, state);
+	settle_in(lane);
+	if (lane->inbox && lane->inbox->reader == lane)
+		lane->inbox->reader = NULL;
 	lane->finished = true;
 	lane->waits = false;
 }
 
-/* The image that @lane's has replaced. In another pid namespace the pid alone proves nothing. */
-static const struct process *replaced_by(const struct roster *roster, const struct lane *lane)
+/* Takes @old's task for a lane that goes on with its thread from @time_ns, which may move on. */
+static struct task *hand_over(struct roster *roster, struct lane *old, const struct lane *lane,
+			      uint64_t *time_ns)
 {
-	array_for_each(other, &roster->lanes) {
-		const struct lane *old = *other;
+	struct task *task = old->task;
 
-		if (old->start.pid == lane->start.pid && old->process != lane->process &&
-		    old->task && !old->finished && ids_are_ours(old) == ids_are_ours(lane) &&
-		    (ids_are_ours(old) || old->tried_exec))
-			return old->process;
-	}
-	return NULL;
+	pairing_finish(&old->pairing, *time_ns);
+	*time_ns = old->pairing.last_ns;
+	task_rename(task, lane->start.name);
+	old->task = NULL;
+	finish_lane(roster, old, TASK_ENDED);
+	return task;
+}
+
+/* Whether @lane's image has replaced @old's. In another pid namespace a pid proves nothing. */
+static bool is_replaced(const struct lane *old, const struct lane *lane)
+{
+	return old->start.pid == lane->start.pid && old->process != lane->process && old->task &&
+	       !old->finished && ids_are_ours(old) == ids_are_ours(lane) &&
+	       (ids_are_ours(old) || old->tried_exec);
 }
 
 /* An exec ends every thread. Returns the first one's task, which goes on, or NULL. */
 static struct task *follow_exec(struct roster *roster, const struct lane *lane, uint64_t *time_ns)
 {
-	const struct process *replaced = replaced_by(roster, lane);
 	struct task *task = NULL;
 
 	array_for_each(other, &roster->lanes) {
 		struct lane *old = *other;
 
-		if (old->process != replaced || old->finished)
+		if (!is_replaced(old, lane))
 			continue;
-		if (old->task && old->start.tid == lane->start.tid && !task) {
-			pairing_finish(&old->pairing, *time_ns);
-			*time_ns = old->pairing.last_ns;
-			task = old->task;
-			task_rename(task, lane->start.name);
-			old->task = NULL;
-		}
+		if (old->start.tid == lane->start.tid && !task)
+			task = hand_over(roster, old, lane, time_ns);
 		old->wait_status = 0;
 		finish_lane(roster, old, TASK_ENDED);
 	}
@@ -126,20 +176,32 @@ static void notice_reuse(struct roster *roster, const struct lane *lane)
 			(*other)->dead = true;
 }
 
-void roster_start(struct roster *roster, struct lane *lane)
+bool roster_start(struct roster *roster, struct lane *lane)
 {
 	uint64_t time_ns = tick_span_bounded_ns(&roster->round->span, lane->waits_at);
+	struct lane *before = lane->inbox ? lane->inbox->reader : NULL;
+	bool is_same_thread = before && !before->said_end;
 	struct task *task = NULL;
 
-	if (lane->start.flags & LANE_NEW_IMAGE)
+	if (lane->start.flags & LANE_NEW_IMAGE) {
 		task = follow_exec(roster, lane, &time_ns);
-	else if (!ids_are_ours(lane) && lane->start.storage)
+	} else if (is_same_thread && !lane->block) {
+		finish_lane(roster, lane, TASK_ENDED);
+		return false;
+	} else if (is_same_thread && !before->block) {
+		task = hand_over(roster, before, lane, &time_ns);
+	} else if (!ids_are_ours(lane) && lane->start.storage) {
 		notice_reuse(roster, lane);
+	}
 	if (!task) {
 		task = task_create(roster->writer, roster->filter, &lane->start, time_ns);
 		roster->task_count++;
 	}
+	settle_in(lane);
+	if (lane->inbox)
+		lane->inbox->reader = lane;
 	lane_start(lane, roster->round, task, time_ns);
+	return true;
 }
 
 void roster_check_threads(struct roster *roster, uint64_t now_ns)
@@ -180,6 +242,10 @@ static void destroy_lane(struct roster *roster, struct lane *lane)
 {
 	struct process *process = lane->process;
 
+	if (lane->inbox && !--lane->inbox->lanes) {
+		HASH_DEL(roster->inboxes, lane->inbox);
+		inbox_destroy(lane->inbox);
+	}
 	free(lane);
 	if (--process->lanes)
 		return;
@@ -202,7 +268,8 @@ void roster_sweep(struct roster *roster)
 			roster->lanes.items[kept++] = lane;
 			continue;
 		}
-		pool_give_back(roster->round->pool, lane->block);
+		if (lane->block)
+			pool_give_back(roster->round->pool, lane->block);
 		destroy_lane(roster, lane);
 	}
 	roster->lanes.count = kept;

@@ -11,6 +11,7 @@ struct roster {
 	struct filter *filter;
 	ARRAY(struct lane *) lanes;
 	struct process *processes;
+	struct inbox *inboxes;
 
 	/* Tasks that ended inside calls. The news of what killed their process may yet come. */
 	ARRAY(struct task *) cut_short;
@@ -20,8 +21,9 @@ struct roster {
 /* Takes in the lanes that targets have announced. */
 void roster_adopt(struct roster *roster);
 
-/* Starts a lane that waits for that. All earlier events must have been read. */
-void roster_start(struct roster *roster, struct lane *lane);
+/* Starts a lane that waits for that, unless it is not needed. Earlier events must have been read.
+ */
+bool roster_start(struct roster *roster, struct lane *lane);
 
 /* Looks, now and then, whether quiet lanes' threads still exist. Call before a round. */
 void roster_check_threads(struct roster *roster, uint64_t now_ns);

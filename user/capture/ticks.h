@@ -38,7 +38,13 @@ static inline uint64_t tick_span_ns(const struct tick_span *span, int64_t offset
 	return span->start_ns + (uint64_t)((__int128)offset * span->ns_per_tick >> 32);
 }
 
-/* The same in one 64-bit multiplication, from offset 0 to short_length. */
+static inline int64_t tick_span_offset_of_ns(const struct tick_span *span, uint64_t time_ns)
+{
+	return (int64_t)((__int128)(int64_t)(time_ns - span->start_ns) * (INT64_C(1) << 32) /
+			 (span->ns_per_tick | 1));
+}
+
+/* An event's time in one 64-bit multiplication, from offset 0 to short_length. */
 static inline uint64_t tick_span_short_ns(const struct tick_span *span, uint64_t offset)
 {
 	return span->start_ns + (offset * (uint64_t)span->ns_per_tick >> 32);
