@@ -46,23 +46,10 @@ struct planner *planner_create(const struct plan_options *options, planner_skip_
 
 void planner_destroy(struct planner *planner)
 {
-	struct definition *definition;
-	struct unit *unit;
-
 	if (!planner)
 		return;
-	definition = planner->definitions;
-	unit = planner->units;
-	HASH_CLEAR(hh, planner->definitions);
-	HASH_CLEAR(hh, planner->units);
-	for (struct definition *next; definition; definition = next) {
-		next = definition->hh.next;
-		free(definition);
-	}
-	for (struct unit *next; unit; unit = next) {
-		next = unit->hh.next;
-		unit_destroy(unit);
-	}
+	hash_destroy(planner->definitions, free);
+	hash_destroy(planner->units, unit_destroy);
 	sites_free(&planner->sites);
 	free(planner);
 }

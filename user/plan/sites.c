@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <uthash.h>
+
+#include "user/base/hash.h"
 
 /* A library call has no address here, but its name follows. */
 struct site_key {
@@ -32,10 +33,7 @@ const char *function_name(const struct function *function, struct name_buffer *b
 
 void sites_free(struct sites *sites)
 {
-	HASH_CLEAR(hh, sites->by_key);
-	array_for_each(record, &sites->records)
-		free(*record);
-	array_free(&sites->records);
+	hash_destroy(sites->by_key, free);
 	array_free(&sites->by_id);
 }
 
@@ -55,7 +53,6 @@ static struct site_record *find_or_add(struct sites *sites, struct site_key key,
 		return known;
 	}
 	HASH_ADD(hh, sites->by_key, key, key_bytes, record);
-	array_push(&sites->records, record);
 	return record;
 }
 

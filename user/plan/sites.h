@@ -26,7 +26,6 @@ struct sites {
 	planner_skip_fn *on_skip;
 	void *context;
 	struct site_record *by_key;
-	ARRAY(struct site_record *) records;
 	ARRAY(struct site_record *) by_id;
 };
 

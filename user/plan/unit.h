@@ -1,8 +1,7 @@
 /* A module in its role, as the executable or as a library, and what is to be traced in it. */
 #pragma once
 
-#include <uthash.h>
-
+#include "user/base/hash.h"
 #include "user/plan/code.h"
 #include "user/plan/intercepts.h"
 #include "user/plan/sites.h"

@@ -10,9 +10,9 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "arch.h"
+#include "user/base/hash.h"
 #include "user/symbols/debug_file.h"
 
 /* A file that is rewritten in place keeps its inode, but not its time of change. */
@@ -55,32 +55,29 @@ struct module_cache *module_cache_create(const char *symbol_folder)
 	return cache;
 }
 
+static void free_build(struct recorded_build *build)
+{
+	symbol_table_free(&build->found_elsewhere);
+	free(build->key);
+	free(build);
+}
+
+static void free_module(struct module *module)
+{
+	if (module->has_symbols)
+		symbol_table_free(&module->symbols);
+	image_close(&module->image);
+	free(module->path);
+	free(module->build_id);
+	free(module);
+}
+
 void module_cache_destroy(struct module_cache *cache)
 {
-	struct recorded_build *build;
-	struct module *module;
-
 	if (!cache)
 		return;
-	build = cache->builds;
-	module = cache->modules;
-	HASH_CLEAR(hh, cache->builds);
-	HASH_CLEAR(hh, cache->modules);
-	for (struct recorded_build *next; build; build = next) {
-		next = build->hh.next;
-		symbol_table_free(&build->found_elsewhere);
-		free(build->key);
-		free(build);
-	}
-	for (struct module *next; module; module = next) {
-		next = module->hh.next;
-		if (module->has_symbols)
-			symbol_table_free(&module->symbols);
-		image_close(&module->image);
-		free(module->path);
-		free(module->build_id);
-		free(module);
-	}
+	hash_destroy(cache->builds, free_build);
+	hash_destroy(cache->modules, free_module);
 	free(cache->symbol_folder);
 	free(cache);
 }
