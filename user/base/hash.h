@@ -1,6 +1,8 @@
 /* uthash, set up to fail as memory.h does, and with a way to free a whole table. */
 #pragma once
 
+#include <stddef.h> /* the next header needs it */
+
 #include <libiberty/hashtab.h>
 
 #include "user/base/message.h"
