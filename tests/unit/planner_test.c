@@ -197,6 +197,22 @@ static void test_a_traced_function_is_not_a_library_call_too(void **state)
 	assert_sites((struct plan_options){ .force = true }, NULL, NULL, "@puts");
 }
 
+static void test_a_library_call_that_ends_in_a_reader_has_no_stub(void **state)
+{
+	static const char *const flags[] = { "", "-fno-plt", "-fno-semantic-interposition" };
+
+	(void)state;
+	build("", "");
+	workshop_write("lib.c", "__attribute__((noipa)) void *reader(void) { return "
+				"__builtin_return_address(0); }\n"
+				"void *lib_caller(void) { return reader(); }\n"
+				"int lib_plain(int x) { return !reader(); }\n");
+	for (size_t i = 0; i < COUNT_OF(flags); i++) {
+		workshop_run("gcc -O2 -shared -fPIC %s lib.c -o libmine.so", flags[i]);
+		assert_sites((struct plan_options){ .force = true }, NULL, NULL, CALLS);
+	}
+}
+
 static void test_a_stripped_program_has_no_cold_part_for_a_function(void **state)
 {
 	(void)state;
@@ -320,6 +336,7 @@ int main(void)
 		TEST(test_every_layout_gives_the_same_sites),
 		TEST(test_options_choose_the_functions),
 		TEST(test_a_traced_function_is_not_a_library_call_too),
+		TEST(test_a_library_call_that_ends_in_a_reader_has_no_stub),
 		TEST(test_a_stripped_program_has_no_cold_part_for_a_function),
 		TEST(test_functions_that_report_themselves_get_ids_on_demand),
 		TEST(test_a_plan_is_made_again_only_if_imports_bind_elsewhere),

@@ -1,10 +1,8 @@
 /* Surveys a whole module, or just the surroundings of a few functions. */
 #include "user/plan/code.h"
 
+#include "user/plan/probe.h"
 #include "user/plan/sweep.h"
-
-/* A chain of tail calls is followed no further than this. */
-#define MOST_PARTS_FOLLOWED 32
 
 static struct code *survey(struct code code)
 {
@@ -32,36 +30,9 @@ struct code *code_survey(struct module *module, const import_list *imports)
 	return survey(code);
 }
 
-/* Appends where @body jumps to outside its part, but for PLT entries. */
-static void list_jumps_out(const struct image *image, const struct part *part,
-			   const struct body *body, address_list *targets)
-{
-	array_for_each(instruction, &body->instructions) {
-		uint64_t target = instruction->is.target;
-		const uint8_t *bytes;
-		size_t size;
-
-		if (!jumps_out_of(part, &instruction->is))
-			continue;
-		bytes = image_bytes(image, target, &size);
-		if (bytes && !arch_plt_slot(bytes, size, target))
-			array_push(targets, target);
-	}
-}
-
 struct code *code_survey_parts(struct module *module, const import_list *imports, part_list *parts)
 {
-	address_list targets = { 0 };
-	struct body body = { 0 };
-
-	array_for_each(part, parts) {
-		body_read(&body, module_image(module), part);
-		list_jumps_out(module_image(module), part, &body, &targets);
-	}
-	array_for_each(target, &targets)
-		parts_add_one(module, parts, *target, 0);
-	array_free(&targets);
-	body_free(&body);
+	probe_add_jump_targets(module, parts);
 	return survey((struct code){ .module = module, .imports = imports, .parts = *parts });
 }
 
@@ -95,31 +66,4 @@ enum import_role code_hook_called(const struct code *code, const struct instruct
 			 imports_find_by_plt(code->imports, code->image, instruction->target) :
 			 code_import_used(code, instruction);
 	return import && import->role != IMPORT_IGNORED ? import->role : IMPORT_ORDINARY;
-}
-
-bool code_reads_return_address(const struct module *module, uint64_t address, uint64_t size)
-{
-	address_list targets = { 0 };
-	part_list seen = { 0 };
-	struct body body = { 0 };
-
-	array_push(&targets, address);
-	for (size_t i = 0;
-	     i < targets.count && seen.count < MOST_PARTS_FOLLOWED && !body.reads_return_address;
-	     i++) {
-		const struct part *part;
-
-		if (parts_find(&seen, targets.items[i]))
-			continue;
-		parts_add_one(module, &seen, targets.items[i], i ? 0 : size);
-		part = parts_find(&seen, targets.items[i]);
-		if (!part)
-			continue;
-		body_read(&body, module_image(module), part);
-		list_jumps_out(module_image(module), part, &body, &targets);
-	}
-	array_free(&targets);
-	array_free(&seen);
-	body_free(&body);
-	return body.reads_return_address;
 }

@@ -36,6 +36,3 @@ const struct import *code_import_used(const struct code *code,
 
 /* IMPORT_ORDINARY, unless @instruction calls a tracer's hook. */
 enum import_role code_hook_called(const struct code *code, const struct instruction *instruction);
-
-/* Whether the function at @address, or one that it jumps to, reads its return address. */
-bool code_reads_return_address(const struct module *module, uint64_t address, uint64_t size);

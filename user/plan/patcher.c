@@ -26,6 +26,8 @@ static uint32_t call_trampoline(struct patcher *patcher, const struct import *im
 	if (call.hook != NO_HOOK && !patcher->call_trampolines[index]) {
 		struct snippet snippet = { 0 };
 
+		if (call.callers_read)
+			arch_write_hook(&snippet, HOOK_UNWRAP_CALLERS, call.callers_read);
 		arch_write_hook(&snippet, call.hook, call.site);
 		arch_write_jump_through(&snippet, import->slot);
 		patcher->call_trampolines[index] = builder_next_place(&patcher->builder).address;

@@ -5,6 +5,7 @@
 
 #include "user/plan/names.h"
 #include "user/plan/patcher.h"
+#include "user/plan/probe.h"
 
 /* What was found about an imported function's code. */
 struct definition {
@@ -12,7 +13,7 @@ struct definition {
 		const struct module *module;
 		uint64_t address;
 	} key;
-	bool reads_return_address;
+	struct probe probe;
 	UT_hash_handle hh;
 };
 
@@ -86,32 +87,24 @@ static struct binding bind_import(struct planner *planner, struct process proces
 	return (struct binding){ importer, { .name = wanted->name } };
 }
 
-static bool reads_return_address(struct planner *planner, const struct binding *binding)
+/* Which return addresses the function looks at, unless it is guarded where it is defined. */
+static struct probe unguarded_reads(struct planner *planner, const struct binding *binding)
 {
 	struct definition_key key = { binding->unit->key.module, binding->symbol.address };
+	const char *name = binding->symbol.name;
 	struct definition *definition;
 
+	if (binding->symbol.type != STT_FUNC || binding->unit->makes_stubs ||
+	    name_tolerates_stub(name) || intercepts_guard(key.module, name))
+		return (struct probe){ 0 };
 	HASH_FIND(hh, planner->definitions, &key, sizeof(key), definition);
 	if (!definition) {
 		definition = must_calloc(1, sizeof(*definition));
 		definition->key = key;
-		definition->reads_return_address =
-			code_reads_return_address(key.module, key.address, binding->symbol.size);
+		definition->probe = probe_function(key.module, key.address, binding->symbol.size);
 		HASH_ADD(hh, planner->definitions, key, sizeof(key), definition);
 	}
-	return definition->reads_return_address;
-}
-
-static bool must_not_see_stub(struct planner *planner, const struct binding *binding)
-{
-	const struct unit *definer = binding->unit;
-	const char *name = binding->symbol.name;
-
-	if (!definer->allows_stubs)
-		return true;
-	return binding->symbol.type == STT_FUNC && !definer->makes_stubs &&
-	       !name_tolerates_stub(name) && !intercepts_guard(definer->key.module, name) &&
-	       reads_return_address(planner, binding);
+	return definition->probe;
 }
 
 /* An IFUNC's address is its resolver's, which names the functions that it chooses among. */
@@ -147,29 +140,35 @@ static bool leads_to_executable(struct process process, const struct import *imp
 static struct call_hook choose_call_hook(struct planner *planner, struct process process,
 					 struct unit *unit, const struct import *import)
 {
-	struct call_hook none = { .hook = NO_HOOK };
+	struct call_hook call = { .hook = NO_HOOK };
 	struct dynamic_symbol wanted;
 	struct binding binding;
-	uint32_t id = 0;
+	struct probe reads;
 	bool bare;
 
 	if (import->role != IMPORT_ORDINARY || !(unit->traces_library_calls || unit->makes_stubs) ||
 	    !dynamic_symbol(module_dynamic(unit->key.module), import->symbol, &wanted) ||
 	    leads_to_executable(process, import, wanted.name))
-		return none;
+		return call;
 	binding = bind_import(planner, process, unit, &wanted);
 	if (is_recorded(&binding) || module_is_loader(binding.unit->key.module))
-		return none;
+		return call;
 
-	bare = !unit->allows_stubs || must_not_see_stub(planner, &binding);
+	reads = unguarded_reads(planner, &binding);
+	bare = !unit->allows_stubs || !binding.unit->allows_stubs || reads.reads_return_address;
+	if (unit->allows_stubs)
+		call.callers_read = reads.callers_read;
 	if (unit->traces_library_calls)
-		id = sites_library_call_id(&planner->sites, binding.unit->key.module,
-					   &binding.symbol);
-	if (!id)
-		return bare && unit->makes_stubs ? (struct call_hook){ .hook = HOOK_UNWRAP } : none;
-	sites_get(&planner->sites, id)->bare |= bare;
-	sites_get(&planner->sites, id)->exit_unseen |= bare;
-	return (struct call_hook){ bare ? HOOK_ENTRY_BARE : HOOK_ENTRY, id };
+		call.site = sites_library_call_id(&planner->sites, binding.unit->key.module,
+						  &binding.symbol);
+	if (call.site) {
+		sites_get(&planner->sites, call.site)->bare |= bare;
+		sites_get(&planner->sites, call.site)->exit_unseen |= bare;
+		call.hook = bare ? HOOK_ENTRY_BARE : HOOK_ENTRY;
+	} else if (unit->makes_stubs && (bare || call.callers_read)) {
+		call.hook = HOOK_UNWRAP;
+	}
+	return call;
 }
 
 static void bind_stand_ins(struct planner *planner, struct process process, struct unit *executable)

@@ -8,7 +8,8 @@
 
 /* What calls to one import go through. It has no holes, so lists compare as bytes. */
 struct call_hook {
-	uint32_t hook; /* an enum plan_hook, or NO_HOOK */
+	uint16_t hook; /* an enum plan_hook, or NO_HOOK */
+	uint16_t callers_read;
 	uint32_t site;
 };
 

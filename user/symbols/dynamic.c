@@ -284,3 +284,16 @@ uint64_t dynamic_own_pointer(const struct dynamic *dynamic, uint64_t slot)
 	}
 	return 0;
 }
+
+bool dynamic_symbol_in_slot(const struct dynamic *dynamic, uint64_t slot,
+			    struct dynamic_symbol *symbol)
+{
+	size_t index =
+		(dynamic->values[DT_RELASZ] + dynamic->values[DT_PLTRELSZ]) / sizeof(Elf64_Rela);
+	Elf64_Rela relocation;
+
+	while (index-- && dynamic_relocation(dynamic, index, &relocation))
+		if (relocation.r_offset == slot)
+			return dynamic_symbol(dynamic, ELF64_R_SYM(relocation.r_info), symbol);
+	return false;
+}

@@ -49,3 +49,7 @@ bool dynamic_relocation(const struct dynamic *dynamic, size_t index, Elf64_Rela 
 /* The address in the module that the loader will put in @slot, or 0 if that is not found quickly.
  */
 uint64_t dynamic_own_pointer(const struct dynamic *dynamic, uint64_t slot);
+
+/* The symbol whose address the loader will put in @slot. It searches the PLT's slots first. */
+bool dynamic_symbol_in_slot(const struct dynamic *dynamic, uint64_t slot,
+			    struct dynamic_symbol *symbol);
