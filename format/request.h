@@ -9,7 +9,7 @@
 /*
  * A program is started with two more variables at the end of its environment, which libweft.so
  * takes out again: an LD_PRELOAD, and this one. Its value is three fields of hex digits: the
- * socket's name, the recorder's uid, and a descriptor to close, or 0.
+ * socket's name, a secret, and a descriptor to close, or 0.
  */
 #define SESSION_VARIABLE "WEFT_SESSION="
 #define PRELOAD_VARIABLE "LD_PRELOAD="
@@ -23,9 +23,15 @@
 #define REQUEST_MODULE_LIMIT 16384
 
 enum request_kind {
-	/* value: the sender's pid. Reply: whether the recorder sees the same, and the pool. */
+	/*
+	 * value: the sender's pid. Reply: whether the recorder sees the same, the pool, and the
+	 * secret. Anyone may take the socket's name once it is given up, and plans hold code.
+	 */
 	REQUEST_JOIN,
-	/* With the open file. Reply: a number for the module, or 0 if it is of no use. */
+	/*
+	 * With the open file; or, if there is no descriptor to spare, with its path, of value
+	 * bytes. Reply: a number for the module, or 0 if it is of no use.
+	 */
 	REQUEST_MODULE,
 	/*
 	 * value: how many struct request_module follow, which are all that is loaded. Reply: a

@@ -17,7 +17,7 @@ union descriptor_message {
 };
 
 static char session_name[SESSION_NAME_DIGITS + 1];
-static uint32_t recorder_uid;
+static uint32_t secret;
 
 bool errand_set_session(const char *value)
 {
@@ -27,7 +27,7 @@ bool errand_set_session(const char *value)
 		return false;
 	memcpy(session_name, value, SESSION_NAME_DIGITS);
 	value += SESSION_NAME_DIGITS;
-	recorder_uid = read_hex(value, SESSION_NUMBER_DIGITS);
+	secret = read_hex(value, SESSION_NUMBER_DIGITS);
 	inherited_fd = read_hex(value + SESSION_NUMBER_DIGITS, SESSION_NUMBER_DIGITS);
 	if (inherited_fd)
 		sys(SYS_close, inherited_fd);
@@ -37,15 +37,13 @@ bool errand_set_session(const char *value)
 void errand_put_session(char *out, int fd)
 {
 	out = put_text(put_text(out, SESSION_VARIABLE), session_name);
-	out = put_number(out, recorder_uid, 16, SESSION_NUMBER_DIGITS);
+	out = put_number(out, secret, 16, SESSION_NUMBER_DIGITS);
 	put_number(out, fd, 16, SESSION_NUMBER_DIGITS);
 }
 
 int errand_connect(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct ucred peer = { .uid = -1 };
-	socklen_t size = sizeof(peer);
 	long socket, result;
 
 	if (pool && !pool_is_drained())
@@ -56,13 +54,11 @@ int errand_connect(void)
 	memcpy(address.sun_path + 1, session_name, SESSION_NAME_DIGITS);
 	result = sys(SYS_connect, socket, (long)&address,
 		     offsetof(struct sockaddr_un, sun_path) + 1 + SESSION_NAME_DIGITS);
-	/* Anyone may take a name that has been given up, and replies hold code. */
-	if (result == 0)
-		sys(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, (long)&peer, (long)&size);
-	if (peer.uid == recorder_uid)
+	/* A recorder that is still draining has had the name all along. */
+	if (result == 0 && (!pool || pool_is_drained()))
 		return (int)socket;
 	sys(SYS_close, socket);
-	return result < 0 ? (int)result : -EPERM;
+	return result < 0 ? (int)result : -ECONNREFUSED;
 }
 
 /* A plan may take long to make, so this gives up only on a recorder that has stopped draining. */
@@ -143,4 +139,11 @@ bool errand_ask(int socket, struct request request, int fd, struct reply *reply,
 {
 	return errand_send(socket, &request, sizeof(request), fd) &&
 	       errand_receive(socket, reply, sizeof(*reply), reply_fd);
+}
+
+bool errand_receive_secret(int socket)
+{
+	uint32_t told = ~secret;
+
+	return errand_receive(socket, &told, sizeof(told), NULL) && told == secret;
 }

@@ -28,4 +28,7 @@ bool errand_receive(int socket, void *bytes, size_t size, int *fd);
 /* Sends a request and receives its reply. */
 bool errand_ask(int socket, struct request request, int fd, struct reply *reply, int *reply_fd);
 
+/* Returns whether it is the right one. */
+bool errand_receive_secret(int socket);
+
 #pragma GCC visibility pop

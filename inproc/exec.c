@@ -46,6 +46,18 @@ static char **find_variable(char **environment, const char *prefix)
 	return found;
 }
 
+/* The kernel answers a wild pointer with EFAULT, and so must this library. */
+static bool is_sound(char **environment)
+{
+	for (; environment; environment++) {
+		if (!sys_can_read(environment) || (*environment && !sys_can_read(*environment)))
+			return false;
+		if (!*environment)
+			break;
+	}
+	return true;
+}
+
 /* Returns the environment's new end. */
 static char **remove_variable(char **entry)
 {
@@ -76,10 +88,10 @@ const char *exec_clean_environment(char **environment)
 static bool sandbox_allows_tracing(void)
 {
 	static const long calls[] = {
-		SYS_connect, SYS_getsockopt, SYS_sendmsg,   SYS_recvmsg,	SYS_ppoll,
-		SYS_madvise, SYS_mremap,     SYS_getpid,    SYS_gettid,		SYS_getppid,
-		SYS_futex,   SYS_pwrite64,   SYS_prlimit64, SYS_clock_gettime,	SYS_faccessat,
-		SYS_fcntl,   SYS_newfstatat, SYS_prctl,	    SYS_rt_sigprocmask,
+		SYS_connect,	SYS_sendmsg,   SYS_recvmsg,	   SYS_ppoll,	  SYS_madvise,
+		SYS_mremap,	SYS_getpid,    SYS_gettid,	   SYS_getppid,	  SYS_futex,
+		SYS_pwrite64,	SYS_prlimit64, SYS_clock_gettime,  SYS_faccessat, SYS_fcntl,
+		SYS_newfstatat, SYS_prctl,     SYS_rt_sigprocmask,
 	};
 
 	for (size_t at = 0; at < sizeof(calls) / sizeof(calls[0]); at++)
@@ -219,6 +231,10 @@ static bool recorder_wants(struct attempt *attempt)
 
 	if (program == -ENOENT)
 		return false;
+	if (!is_sound(attempt->environment)) {
+		sys(SYS_close, program);
+		return false;
+	}
 	/* A session in the environment is another weft's, which then has the program to itself. */
 	if (program >= 0 && sandbox_allows_tracing() &&
 	    !find_variable(attempt->environment, SESSION_VARIABLE))

@@ -88,7 +88,7 @@ static void before_prctl(uintptr_t sp, const uint64_t *arguments)
 		before_seccomp(arguments[2], mode == SECCOMP_MODE_STRICT);
 	} else if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV) {
 		process_lose_clock();
-	} else if (option == PR_SET_NAME && arguments[1]) {
+	} else if (option == PR_SET_NAME && sys_can_read((const void *)arguments[1])) {
 		const char *name = (const char *)arguments[1];
 		union raw_payload payload = { 0 };
 
@@ -113,7 +113,8 @@ static void on_syscall(struct arch_call *call)
 		on_fork(call);
 	else if (number == SYS_clone)
 		before_clone(call->sp, arguments[0], arguments[4], arguments[2]);
-	else if (number == SYS_clone3 && clone3 && arguments[1] >= CLONE_ARGS_SIZE_VER0)
+	else if (number == SYS_clone3 && sys_can_read(clone3) &&
+		 arguments[1] >= CLONE_ARGS_SIZE_VER0)
 		before_clone(call->sp, clone3->flags, clone3->tls, clone3->parent_tid);
 	else if (number == SYS_execve || number == SYS_execveat)
 		exec_follow(call, number == SYS_execve ? BY_SYSCALL_EXECVE : BY_SYSCALL_EXECVEAT);
@@ -162,7 +163,7 @@ static void on_sigaltstack(struct arch_call *call)
 {
 	const stack_t *stack = (const stack_t *)call->arguments[0];
 
-	if (stack && !(stack->ss_flags & SS_DISABLE))
+	if (sys_can_read(stack) && !(stack->ss_flags & SS_DISABLE))
 		declare_stack(call, stack);
 }
 

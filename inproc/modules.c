@@ -115,22 +115,24 @@ static long open_file(const char *path)
 	return sys(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
 }
 
-/* The target opens the file: only it has the right folder, root and permissions. */
+/* The target opens the file if it can: only it surely has the right root and permissions. */
 static bool introduce(int socket, struct known_module *module)
 {
+	struct request request = { .kind = REQUEST_MODULE };
 	const char *name = module->map->l_name;
 	long fd = open_file(*name ? name : "/proc/self/exe");
 	struct reply reply = { 0 };
 	bool answered;
 
-	if (fd < 0 && !*name)
-		fd = open_file(program_path);
-	if (fd < 0) {
-		pool_report(TROUBLE_LIBRARY);
-		return true;
+	if (fd < 0 && !*name) {
+		name = program_path;
+		fd = open_file(name);
 	}
-	answered = errand_ask(socket, (struct request){ .kind = REQUEST_MODULE }, (int)fd, &reply,
-			      NULL);
+	if (fd < 0)
+		request.value = strlen(name);
+	answered = errand_send(socket, &request, sizeof(request), (int)fd) &&
+		   errand_send(socket, name, request.value, -1) &&
+		   errand_receive(socket, &reply, sizeof(reply), NULL);
 	sys(SYS_close, fd);
 	module->number = reply.value;
 	return answered;

@@ -27,7 +27,7 @@ static bool join(uintptr_t vdso)
 	struct reply reply = { 0 };
 	int pool_fd = -1;
 	bool joined = socket >= 0 && errand_ask(socket, request, -1, &reply, &pool_fd) &&
-		      pool_attach(pool_fd);
+		      errand_receive_secret(socket) && pool_attach(pool_fd);
 
 	sys(SYS_close, pool_fd);
 	sys(SYS_close, socket);

@@ -142,6 +142,14 @@ long sys_call(const long number_and_arguments[7])
 	return arch_syscall(number_and_arguments[0], number_and_arguments + 1);
 }
 
+/* The kernel reads the new mask before it sees that the request is nonsense. */
+bool sys_can_read(const void *pointer)
+{
+	uintptr_t word = (uintptr_t)pointer & -sizeof(uint64_t);
+
+	return word && sys(SYS_rt_sigprocmask, -1, (long)word, 0, sizeof(uint64_t)) != -EFAULT;
+}
+
 void *sys_allocate(size_t bytes)
 {
 	long address =
@@ -160,7 +168,8 @@ void sandbox_add_filter(const struct sock_fprog *filter)
 	struct filter_copy *copy;
 
 	/* Programs ask what the kernel can do with calls that are sure to fail. */
-	if (!filter || !filter->filter || !filter->len || filter->len > BPF_MAXINSNS)
+	if (!sys_can_read(filter) || !sys_can_read(filter->filter) || !filter->len ||
+	    filter->len > BPF_MAXINSNS)
 		return;
 	copy = sys_allocate(sizeof(*copy) + filter->len * sizeof(copy->code[0]));
 	if (!copy) {

@@ -18,6 +18,9 @@ long sys_call(const long number_and_arguments[7]);
 #define sys_allowed(...) sys_call_allowed((const long[7]){ __VA_ARGS__ })
 bool sys_call_allowed(const long number_and_arguments[7]);
 
+/* Whether the word at @pointer is mapped. Where a sandbox forbids asking, any but NULL is. */
+bool sys_can_read(const void *pointer);
+
 /* Zeroed, private and writable; NULL on failure. */
 void *sys_allocate(size_t bytes);
 void sys_free(void *memory, size_t bytes);

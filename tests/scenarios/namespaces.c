@@ -1,4 +1,4 @@
-// A container's first process: new user, pid and network namespaces, a thread, and an exec.
+// A container's first process: new user and pid namespaces, a thread, and an exec.
 // calls: worker=3 mix=300000
 #include "scenario.h"
 
@@ -16,7 +16,7 @@ int main(int argc, char **argv)
 		worker(NULL);
 		_exit(0);
 	}
-	skip_unless(unshare(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET) == 0, "a user namespace");
+	skip_unless(unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0, "a user namespace");
 
 	pid_t child = fork();
 

@@ -101,6 +101,16 @@ test_static_program_by_exec() {
 	expect_match said '^weft: .*(static|exec)'
 }
 
+test_exec_in_another_network_namespace_is_a_gap() {
+	unshare -Un true || skip "a network namespace is not allowed here"
+	build endless
+	capture untraced ./endless 5
+	capture traced weft record unshare -Un ./endless 5
+	expect_unharmed
+	capture read weft report
+	expect_match read.err '^weft: .*executed is not traced.*namespace'
+}
+
 test_setuid_program() {
 	((EUID == 0)) || skip "only root can make a program of another user's"
 	cp /usr/bin/id .

@@ -101,10 +101,8 @@ static void read_in_turns(struct drain *drain)
 static void tell_troubles(struct drain *drain)
 {
 	static const char *const gaps[POOL_TROUBLES] = {
-		[TROUBLE_LIBRARY] =
-			"a library is not traced: its process could not open it again or "
-			"reach the recorder (a sandbox, a network namespace, or no free "
-			"descriptor)",
+		[TROUBLE_LIBRARY] = "a library is not traced: its process was cut off from the "
+				    "recorder by a sandbox or a network namespace",
 		[TROUBLE_EXEC] =
 			"a program that was executed is not traced: it is unreadable, under "
 			"another weft, or cut off from the recorder by a sandbox, a "

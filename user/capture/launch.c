@@ -28,7 +28,7 @@ static char **make_environment(const struct server *server)
 		   must_format("%s%s%s%s", PRELOAD_VARIABLE, library, own ? ":" : "", own ?: ""));
 	array_push(&variables,
 		   must_format("%s%s%0*x%0*x", SESSION_VARIABLE, server->name,
-			       SESSION_NUMBER_DIGITS, geteuid(), SESSION_NUMBER_DIGITS, fd));
+			       SESSION_NUMBER_DIGITS, server->secret, SESSION_NUMBER_DIGITS, fd));
 	array_push(&variables, NULL);
 	return variables.items;
 }

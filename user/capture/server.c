@@ -3,11 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -54,7 +55,8 @@ bool server_open(struct server *server, int pool_fd)
 	if (!open_library(server))
 		return false;
 	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (server->socket >= 0 && getrandom(random, sizeof(random), 0) == sizeof(random)) {
+	if (server->socket >= 0 && !getentropy(random, sizeof(random)) &&
+	    !getentropy(&server->secret, sizeof(server->secret))) {
 		for (size_t at = 0; at < sizeof(random); at++)
 			snprintf(server->name + 2 * at, 3, "%02x", random[at]);
 		memcpy(address.sun_path + 1, server->name, SESSION_NAME_DIGITS);
@@ -124,13 +126,37 @@ static bool send_plans(const struct caller *caller, size_t count)
 	return sent;
 }
 
+/* Opens the path that follows as the caller would, but never with rights that it does not have. */
+static int open_for(const struct caller *caller, size_t length)
+{
+	char name[PATH_MAX] = { 0 };
+	struct stat about;
+	char *path;
+	int fd = -1;
+
+	if (length >= sizeof(name) || recv(caller->socket, name, length, MSG_WAITALL) < 0)
+		return -1;
+	path = must_format("/proc/%d/%s/%s", caller->peer.pid, *name == '/' ? "root" : "cwd", name);
+	if (caller->peer.uid == geteuid() && !stat(path, &about) && S_ISREG(about.st_mode))
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		catalog_add_gap(caller->server->catalog,
+				"%s is not traced: it cannot be opened again", name);
+	free(path);
+	return fd;
+}
+
 /* Takes over @fd. Returns whether to go on. */
 static bool answer(const struct caller *caller, const struct request *request, int fd)
 {
 	const struct server *server = caller->server;
 
-	if (request->kind == REQUEST_MODULE && fd >= 0)
-		return send_reply(caller, catalog_add_module(server->catalog, fd), NULL, 0, -1);
+	if (request->kind == REQUEST_MODULE) {
+		if (fd < 0)
+			fd = open_for(caller, request->value);
+		return send_reply(caller, fd < 0 ? 0 : catalog_add_module(server->catalog, fd),
+				  NULL, 0, -1);
+	}
 	if (request->kind == REQUEST_EXEC && fd >= 0)
 		return send_reply(caller, catalog_may_enter(server->catalog, fd),
 				  server->library_path, strlen(server->library_path),
@@ -138,8 +164,8 @@ static bool answer(const struct caller *caller, const struct request *request, i
 	if (fd >= 0)
 		close(fd);
 	if (request->kind == REQUEST_JOIN)
-		return send_reply(caller, request->value == (uint32_t)caller->peer.pid, NULL, 0,
-				  server->pool_fd);
+		return send_reply(caller, request->value == (uint32_t)caller->peer.pid,
+				  &server->secret, sizeof(server->secret), server->pool_fd);
 	if (request->kind == REQUEST_PLANS && request->value <= REQUEST_MODULE_LIMIT)
 		return send_plans(caller, request->value);
 	if (request->kind != REQUEST_FAILED)

@@ -6,6 +6,7 @@
 struct server {
 	int socket; /* readable when a target calls */
 	char name[SESSION_NAME_DIGITS + 1];
+	uint32_t secret;
 	char *library_path;
 	int library_fd;
 	int pool_fd;
