@@ -9,10 +9,10 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DWEFT_VERSION='"$(VERSION)"' -I. -Iarch/$(ARCH)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-# Loading capstone as a shared library would double the time that weft takes to start.
-LIBRARIES := -ldw -lelf -l:libcapstone.a -lzstd -lz -liberty -lm -pthread
+# Loading capstone and libbpf as shared libraries would double the time that weft takes to start.
+LIBRARIES := -l:libbpf.a -ldw -lelf -l:libcapstone.a -lzstd -lz -liberty -lm -pthread
 
-CORE_SOURCES := $(wildcard format/*.c user/*/*.c arch/$(ARCH)/*.c)
+CORE_SOURCES := $(wildcard format/*.c user/*/*.c user/capture/*/*.c arch/$(ARCH)/*.c)
 COMMAND_SOURCES := $(wildcard cmd/*.c)
 INPROC_SOURCES := $(wildcard inproc/*.c arch/$(ARCH)/inproc/*.[cS])
 
@@ -51,5 +51,6 @@ $(BUILD)/pic/%.o: %
 clean:
 	$(RM) -r $(BUILD)
 
+include bpf/rules.mk
 -include $(wildcard tests/rules.mk bench/rules.mk)
 -include $(CORE_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(INPROC_OBJECTS:.o=.d)

@@ -1,0 +1,28 @@
+# Each bpf/NAME.bpf.c becomes "bpf/NAME.skel.h", which embeds it as struct NAME_bpf. So only the
+# build needs clang and bpftool.
+
+BPF_CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g $(WARNINGS) -Wno-unused-parameter -I. \
+	-Ivmlinux/$(ARCH) -ffreestanding -idirafter /usr/include/$(ARCH)-linux-gnu
+
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/generated/%.skel.h)
+LANGUAGE += -isystem $(BUILD)/generated
+
+# Linking it leaves out the DWARF.
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(BPF_CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.whole $<
+	$(BPFTOOL) gen object $@ $@.whole
+
+$(SKELETONS): $(BUILD)/generated/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name $*_bpf >$@.draft
+	@mv $@.draft $@
+
+SKELETON_USERS := $(shell grep -rl --include='*.c' '\.skel\.h"' user tests/unit)
+$(SKELETON_USERS:%=$(BUILD)/obj/%.o) $(SKELETON_USERS:%=tidy/%): $(SKELETONS)
+tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+
+-include $(BPF_SOURCES:%.c=$(BUILD)/%.d)
