@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <link.h>
 
+#include "inproc/bytes.h"
 #include "inproc/errand.h"
 #include "inproc/patch.h"
 #include "inproc/pool.h"
