@@ -2,6 +2,7 @@
 # What script tests and scenarios are written with. A test ends at its first command that fails.
 
 source tests/modes.sh
+source tests/guest/guest.sh
 
 SKIPPED=77
 CLEANUPS=()
