@@ -1,0 +1,39 @@
+/* weft's entry point, and the table of commands. */
+#include "cmd/options.h"
+
+const struct command command_table[] = {
+	{ "live", FOR_LIVE, run_live, "PROGRAM [ARGUMENT...]",
+	  "Run a program, then show its calls (the default)" },
+	{ "record", FOR_RECORD, run_record, "PROGRAM [ARGUMENT...]",
+	  "Run a program and save its calls in a trace" },
+	{ "replay", FOR_REPLAY, run_replay, "", "Show each call of a trace, nested and timed" },
+	{ "report", FOR_REPORT, run_report, "", "Show the totals of each function" },
+	{ "graph", FOR_GRAPH, run_graph, "[FUNC]",
+	  "Show the call tree, or that of one function with its callers" },
+	{ "info", FOR_INFO, run_info, "", "Show how and where a trace was recorded" },
+	{ .name = "dump" },
+	{ .name = "recv" },
+	{ .name = "script" },
+	{ .name = "tui" },
+	{ 0 },
+};
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	int status = 0;
+
+	options_parse(&options, argc, argv);
+	if (options.version) {
+		puts("weft " WEFT_VERSION);
+	} else if (options.help) {
+		print_help(stdout, options.command);
+	} else if (options.command) {
+		status = options.command->run(&options);
+	} else {
+		print_help(stderr, NULL);
+		status = 1;
+	}
+	options_free(&options);
+	return status;
+}

@@ -1,0 +1,246 @@
+/* Every option: its names, the commands that take it, how its value is read, and its help. */
+#include <ctype.h>
+#include <string.h>
+
+#include "cmd/options.h"
+#include "user/base/clock.h"
+#include "user/base/units.h"
+
+#define SETTER(name)                                                                  \
+	static const char *name(void *member __attribute__((unused)),                 \
+				const struct option_row *row __attribute__((unused)), \
+				const char *text __attribute__((unused)))
+
+SETTER(set_nothing)
+{
+	return NULL;
+}
+
+SETTER(set_flag)
+{
+	*(bool *)member = true;
+	return NULL;
+}
+
+SETTER(set_text)
+{
+	*(const char **)member = text;
+	return *text ? NULL : "a value";
+}
+
+/* The choices are the row's value name, in the order of the member's enum. */
+SETTER(set_choice)
+{
+	const char *choice = row->value_name;
+
+	for (unsigned number = 0; *choice; number++) {
+		size_t length = strcspn(choice, "|");
+
+		if (strlen(text) == length && !strncmp(choice, text, length)) {
+			*(unsigned *)member = number;
+			return NULL;
+		}
+		choice += length + (choice[length] == '|');
+	}
+	return row->value_name;
+}
+
+SETTER(set_color)
+{
+	if (!strcmp(text, "on") || !strcmp(text, "true") || !strcmp(text, "1"))
+		text = "yes";
+	else if (!strcmp(text, "off") || !strcmp(text, "false") || !strcmp(text, "0"))
+		text = "no";
+	return set_choice(member, row, text);
+}
+
+SETTER(set_count)
+{
+	uint64_t count;
+
+	if (!parse_count(text, &count) || !count || count > INT32_MAX)
+		return "a whole number from 1 to 2147483647";
+	*(uint32_t *)member = (uint32_t)count;
+	return NULL;
+}
+
+SETTER(set_duration)
+{
+	return parse_duration(text, 1, member) ? NULL : "a time such as 5us, in ns, us, ms, s or m";
+}
+
+SETTER(set_file_size)
+{
+	if (!parse_size(text, member) || *(uint64_t *)member < 8192)
+		return "a size of at least 8K, such as 500M";
+	return NULL;
+}
+
+SETTER(add_pattern)
+{
+	struct options *options = member;
+
+	array_push(&options->patterns, (struct typed_pattern){ row->letter, text });
+	return NULL;
+}
+
+SETTER(add_tids)
+{
+	struct session_options *session = member;
+	char *copy = must_strdup(text), *rest = copy;
+	const char *error = NULL;
+
+	while (rest && !error) {
+		uint32_t tid = 0;
+
+		error = set_count(&tid, row, strsep(&rest, ",;"));
+		array_push(&session->tids, tid);
+	}
+	free(copy);
+	return error ? "thread ids, such as 4242,4243" : NULL;
+}
+
+static bool parse_bound(const char *text, struct time_bound *bound)
+{
+	*bound = (struct time_bound){ 0 };
+	if (!*text)
+		return true;
+	bound->kind =
+		isalpha((unsigned char)text[strlen(text) - 1]) ? BOUND_ELAPSED : BOUND_TIMESTAMP;
+	return parse_duration(text, NS_PER_SECOND, &bound->ns);
+}
+
+SETTER(set_range)
+{
+	struct session_options *session = member;
+	char *start = must_strdup(text), *end = start;
+	bool valid;
+
+	strsep(&end, "~");
+	valid = end && parse_bound(start, &session->start) && parse_bound(end, &session->end);
+	free(start);
+	if (!valid)
+		return "START~END, each a timestamp, an elapsed time such as 40us, or empty";
+	if (session->start.kind == session->end.kind && session->start.ns > session->end.ns)
+		return "a start that is not after the end";
+	return NULL;
+}
+
+#define AT(member) offsetof(struct options, member)
+#define FILTERING (FOR_RECORD | FOR_ANALYSIS)
+
+/* These tune uftrace's internals, or turn off what weft does not record. */
+#define ACCEPTED(name, letter, value)                              \
+	{                                                          \
+		name, letter, value, FOR_ALL, set_nothing, 0, NULL \
+	}
+#define REFUSED(name, letter, value)                        \
+	{                                                   \
+		name, letter, value, FOR_ALL, NULL, 0, NULL \
+	}
+
+/* clang-format off */
+const struct option_row option_table[] = {
+	{ "data", 'd', "FILE", FOR_ALL & ~FOR_LIVE, set_text, AT(data_path),
+	  "the trace (default: weft.data)" },
+	{ "patch", 'P', "FUNC", FOR_RECORDING, add_pattern, 0,
+	  "trace FUNC by patching it; FUNC is NAME or REGEX[@MODULE]" },
+	{ "unpatch", 'U', "FUNC", FOR_RECORDING, add_pattern, 0,
+	  "leave FUNC unpatched" },
+	{ "size-filter", 'Z', "BYTES", FOR_RECORDING, set_count, AT(record.plan.min_size),
+	  "leave smaller functions unpatched" },
+	{ "nest-libcall", 'l', NULL, FOR_RECORDING, set_flag, AT(record.plan.nest_libcall),
+	  "trace calls between libraries too" },
+	{ "force", 0, NULL, FOR_RECORDING, set_flag, AT(record.plan.force),
+	  "patch nothing but what -P names" },
+	{ "estimate-return", 'e', NULL, FOR_RECORDING, set_flag, AT(record.plan.entries_only),
+	  "hook entries only; times become upper bounds" },
+	{ "max-size", 0, "SIZE", FOR_RECORDING, set_file_size, AT(record.max_bytes),
+	  "stop recording at this size of trace, such as 500M" },
+
+	{ "filter", 'F', "FUNC", FILTERING, add_pattern, 0,
+	  "keep only FUNC and what it calls" },
+	{ "notrace", 'N', "FUNC", FILTERING, add_pattern, 0,
+	  "leave out FUNC and what it calls" },
+	{ "depth", 'D', "DEPTH", FILTERING, set_count, AT(filter.max_depth),
+	  "keep this many levels of calls" },
+	{ "time-filter", 't', "TIME", FILTERING, set_duration, AT(filter.min_duration_ns),
+	  "leave out calls shorter than TIME, such as 5us" },
+	{ "no-libcall", 0, NULL, FILTERING, set_flag, AT(record.plan.no_libcall),
+	  "leave out library calls" },
+	{ "match", 0, "regex|glob", FILTERING, set_choice, AT(view.syntax),
+	  "how FUNC is read" },
+	{ "tid", 0, "TID,...", FOR_ANALYSIS, add_tids, AT(session),
+	  "only these threads" },
+	{ "time-range", 'r', "START~END", FOR_ANALYSIS, set_range, AT(session),
+	  "only this time: timestamps, or elapsed as in 1ms~2ms" },
+
+	{ "output-fields", 'f', "FIELD,...", FOR_ANALYSIS, set_text, AT(view.fields),
+	  "the columns; +FIELD adds to the usual ones; or none" },
+	{ "sort", 's', "KEY,...", FOR_REPORT, set_text, AT(view.sort_keys),
+	  "sort by these fields, or by func" },
+	{ "avg-total", 0, NULL, FOR_REPORT, set_flag, AT(view.average_total),
+	  "mean, least and greatest total time" },
+	{ "avg-self", 0, NULL, FOR_REPORT, set_flag, AT(view.average_self),
+	  "mean, least and greatest self time" },
+	{ "task", 0, NULL, FOR_REPORT | FOR_GRAPH | FOR_INFO, set_flag, AT(view.tasks),
+	  "show threads rather than functions" },
+	{ "skipped", 0, NULL, FOR_INFO, set_flag, AT(view.skipped),
+	  "list the functions that could not be traced, and why" },
+	{ "no-merge", 0, NULL, FOR_LISTING, set_flag, AT(view.no_merge),
+	  "give a leaf's entry and exit a line each" },
+	{ "no-comment", 0, NULL, FOR_LISTING, set_flag, AT(view.no_comment),
+	  "do not name the function after its closing brace" },
+	{ "libname", 0, NULL, FOR_ANALYSIS, set_flag, AT(session.library_names),
+	  "show library calls as NAME@LIBRARY" },
+	{ "demangle", 0, "simple|full|no", FOR_ALL, set_choice, AT(session.demangle),
+	  "how C++ and Rust names are shown" },
+	{ "with-syms", 0, "DIR", FOR_ALL, set_text, AT(session.symbol_folder),
+	  "look here for the symbols of stripped files" },
+	{ "color", 0, "auto|yes|no", FOR_ALL, set_color, AT(view.color),
+	  "auto: on a terminal" },
+	{ "no-pager", 0, NULL, FOR_ALL, set_flag, AT(view.no_pager),
+	  "write straight to the terminal" },
+	{ "verbose", 'v', NULL, FOR_ALL, set_flag, AT(record.verbose),
+	  "say what the recorder does" },
+	{ "debug", 0, NULL, FOR_ALL, set_flag, AT(record.verbose), NULL },
+	{ "help", 'h', NULL, FOR_ALL, set_flag, AT(help), "show this help" },
+	{ "usage", 0, NULL, FOR_ALL, set_flag, AT(help), NULL },
+	{ "version", 'V', NULL, FOR_ALL, set_flag, AT(version), "show the version" },
+
+	ACCEPTED("buffer", 'b', "SIZE"),	ACCEPTED("debug-domain", 0, "DOMAIN"),
+	ACCEPTED("libmcount-path", 0, "PATH"),	ACCEPTED("libmcount-single", 0, NULL),
+	ACCEPTED("no-pltbind", 0, NULL),	ACCEPTED("num-thread", 0, "COUNT"),
+	ACCEPTED("rt-prio", 0, "PRIORITY"),	ACCEPTED("no-args", 0, NULL),
+	ACCEPTED("no-event", 0, NULL),		ACCEPTED("no-sched", 0, NULL),
+	ACCEPTED("no-sched-preempt", 0, NULL),	ACCEPTED("no-callsite", 0, NULL),
+
+	REFUSED("agent", 'g', NULL),		REFUSED("argument", 'A', "SPEC"),
+	REFUSED("auto-args", 'a', NULL),	REFUSED("caller-filter", 'C', "FUNC"),
+	REFUSED("chrome", 0, NULL),		REFUSED("clock", 0, "CLOCK"),
+	REFUSED("column-offset", 0, "DEPTH"),	REFUSED("column-view", 0, NULL),
+	REFUSED("diff", 0, "FILE"),		REFUSED("diff-policy", 0, "POLICY"),
+	REFUSED("disable", 0, NULL),		REFUSED("Event", 'E', "EVENT"),
+	REFUSED("event-full", 0, NULL),		REFUSED("flame-graph", 0, NULL),
+	REFUSED("flat", 0, NULL),		REFUSED("format", 0, "FORMAT"),
+	REFUSED("graphviz", 0, NULL),		REFUSED("hide", 'H', "FUNC"),
+	REFUSED("host", 0, "HOST"),		REFUSED("keep-pid", 0, NULL),
+	REFUSED("kernel", 'k', NULL),		REFUSED("kernel-buffer", 0, "SIZE"),
+	REFUSED("kernel-depth", 'K', "DEPTH"),	REFUSED("kernel-full", 0, NULL),
+	REFUSED("kernel-only", 0, NULL),	REFUSED("kernel-skip-out", 0, NULL),
+	REFUSED("list-event", 0, NULL),		REFUSED("loc-filter", 'L', "FILE"),
+	REFUSED("logfile", 0, "FILE"),		REFUSED("max-stack", 0, "DEPTH"),
+	REFUSED("mermaid", 0, NULL),		REFUSED("no-randomize-addr", 0, NULL),
+	REFUSED("nop", 0, NULL),		REFUSED("opt-file", 0, "FILE"),
+	REFUSED("pid", 'p', "PID"),		REFUSED("port", 0, "PORT"),
+	REFUSED("record", 0, NULL),		REFUSED("report", 0, NULL),
+	REFUSED("retval", 'R', "SPEC"),		REFUSED("run-cmd", 0, "COMMAND"),
+	REFUSED("sample-time", 0, "TIME"),	REFUSED("script", 'S', "FILE"),
+	REFUSED("signal", 0, "SPEC"),		REFUSED("sort-column", 0, "INDEX"),
+	REFUSED("srcline", 0, NULL),		REFUSED("symbols", 0, NULL),
+	REFUSED("system", 0, NULL),		REFUSED("task-newline", 0, NULL),
+	REFUSED("time", 0, NULL),		REFUSED("trace", 0, "STATE"),
+	REFUSED("trigger", 'T', "SPEC"),	REFUSED("watch", 'W', "POINT"),
+	{ 0 },
+};
+/* clang-format on */

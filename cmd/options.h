@@ -1,0 +1,82 @@
+/* The command line, parsed. */
+#pragma once
+
+#include <stdio.h>
+
+#include "user/capture/record.h"
+#include "user/output/view.h"
+
+enum command_bit {
+	FOR_RECORD = 1 << 0,
+	FOR_LIVE = 1 << 1,
+	FOR_REPLAY = 1 << 2,
+	FOR_REPORT = 1 << 3,
+	FOR_GRAPH = 1 << 4,
+	FOR_INFO = 1 << 5,
+
+	FOR_RECORDING = FOR_RECORD | FOR_LIVE,
+	FOR_LISTING = FOR_LIVE | FOR_REPLAY,
+	FOR_ANALYSIS = FOR_LISTING | FOR_REPORT | FOR_GRAPH,
+	FOR_ALL = FOR_RECORD | FOR_ANALYSIS | FOR_INFO,
+};
+
+/* Patterns are compiled last, since --match may follow them. */
+struct typed_pattern {
+	char letter;
+	const char *text;
+};
+
+struct options {
+	const struct command *command;
+	char **arguments; /* what is left beside the options; ends with NULL */
+	const char *data_path;
+	ARRAY(struct typed_pattern) patterns;
+	ARRAY(struct patch_rule) patch_rules;
+	struct filter_options filter;
+	struct record_options record;
+	struct session_options session;
+	struct view_options view;
+	bool help;
+	bool version;
+};
+
+struct command {
+	const char *name;
+	enum command_bit bit;
+	int (*run)(const struct options *options); /* NULL if weft does not have it */
+	const char *arguments;
+	const char *summary;
+};
+
+struct option_row {
+	const char *name;
+	char letter;
+	const char *value_name; /* NULL if it takes none */
+	unsigned commands;
+	/* Stores @text in the member at @offset. Returns NULL, or what it expected instead. */
+	const char *(*set)(void *member, const struct option_row *row, const char *text);
+	size_t offset;
+	const char *help; /* NULL keeps it out of the help */
+};
+
+/* Both end with a row that has no name. An option without a setter is refused. */
+extern const struct option_row option_table[];
+extern const struct command command_table[];
+
+/* Ends the process with a message if the command line is wrong. */
+void options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);
+
+/* For one command, or for all if that is NULL. */
+void print_help(FILE *file, const struct command *command);
+
+int run_record(const struct options *options);
+int run_live(const struct options *options);
+int run_replay(const struct options *options);
+int run_report(const struct options *options);
+int run_graph(const struct options *options);
+int run_info(const struct options *options);
+
+/* Shows a view of the trace in @fd. Returns whether all went well. */
+bool show_trace(int fd, const char *path, const struct session_options *selection,
+		const struct view_options *options, view_fn *view);

@@ -1,0 +1,7 @@
+/* weft record */
+#include "cmd/options.h"
+
+int run_record(const struct options *options)
+{
+	return record_to_path(&options->record, options->data_path).exit_status;
+}

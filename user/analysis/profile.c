@@ -1,0 +1,92 @@
+/* Sums up a timeline by function and by task. */
+#include "user/analysis/profile.h"
+
+struct summing {
+	const struct function_name *names;
+	struct totals *functions;
+	struct spreads *spreads;
+	uint64_t calls; /* in this run */
+};
+
+static inline void on_push(void *context, struct frame *frame)
+{
+	struct summing *summing = context;
+	uint32_t name = summing->names[frame->function].first;
+	struct totals *totals = &summing->functions[name];
+
+	frame->note = name;
+	totals->open++;
+	totals->seen = true;
+	totals->calls += frame->kind == EVENT_ENTRY;
+	summing->calls += frame->kind == EVENT_ENTRY;
+}
+
+static inline void on_pop(void *context, const struct frame *frame, const struct event *event,
+			  const struct call *stretch, const struct call *call)
+{
+	struct summing *summing = context;
+	struct totals *totals = &summing->functions[frame->note];
+	uint64_t outermost = -(uint64_t)(--totals->open == 0);
+
+	totals->self_ns += stretch->self_ns;
+	totals->total_ns += stretch->total_ns & outermost;
+	if (summing->spreads && event->kind != EVENT_SUSPEND)
+		spreads_add(&summing->spreads[frame->note], call);
+}
+
+static void on_abandoned(void *context, const struct call *call)
+{
+	const struct summing *summing = context;
+
+	if (summing->spreads)
+		spreads_add(&summing->spreads[summing->names[call->function].first], call);
+}
+
+/* Recursion is within one task, so the counts of open frames follow the task that is read. */
+static void count_open(struct totals *functions, const struct call_stack *stack, int step)
+{
+	for (size_t depth = 1; stack && depth <= stack->depth; depth++)
+		functions[stack->frames[depth].note].open += (uint32_t)step;
+}
+
+void profile_build(struct profile *profile, struct session *session,
+		   const struct analysis_options *options)
+{
+	const struct trace_catalog *catalog = session->catalog;
+	const struct call_stack *current = NULL;
+	struct summing shared;
+	struct call_walk walk;
+	struct call_run run;
+
+	*profile = (struct profile){
+		.functions = must_calloc(catalog->function_count, sizeof(struct totals)),
+		.tasks = must_calloc(catalog->task_count, sizeof(struct totals)),
+	};
+	if (options->spreads)
+		profile->spreads = must_calloc(catalog->function_count, sizeof(struct spreads));
+	shared = (struct summing){ session->names, profile->functions, profile->spreads, 0 };
+	analysis_begin(&walk, session, options);
+	while (call_walk_next(&walk, &run)) {
+		struct totals *task = &profile->tasks[run.stack->task];
+		struct summing summing = shared; /* a copy that can stay in registers */
+
+		if (run.stack != current) {
+			count_open(profile->functions, current, -1);
+			count_open(profile->functions, run.stack, 1);
+			current = run.stack;
+		}
+		call_walk_visit(&walk, &run, (struct call_visitor){ on_push, on_pop, NULL },
+				&summing);
+		task->seen = true;
+		task->calls += summing.calls;
+		task->self_ns = task->total_ns = run.stack->frames[0].children_ns;
+	}
+	analysis_end(&walk, on_abandoned, &shared);
+}
+
+void profile_free(struct profile *profile)
+{
+	free(profile->functions);
+	free(profile->spreads);
+	free(profile->tasks);
+}

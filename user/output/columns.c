@@ -1,0 +1,242 @@
+/* The columns of report and graph: their names, titles, values and formats. */
+#include "user/output/columns.h"
+
+#include <math.h>
+
+#define NO_VALUE UINT64_MAX
+#define GRAPHS (TABLE_GRAPH | TABLE_TASK_GRAPH)
+#define FUNCTIONS (TABLE_REPORT | TABLE_GRAPH)
+#define EVERYWHERE (TABLE_REPORT | TABLE_TASK_REPORT | GRAPHS)
+
+enum format {
+	AS_DURATION,
+	AS_COUNT,
+	AS_HEX,
+	AS_PERCENT,
+	AS_TIMESTAMP,
+	AS_TID
+};
+
+/* Where a value comes from: the row itself, or one of its spreads. */
+enum source {
+	FROM_ROW,
+	FROM_MEMBER,
+	FROM_MEAN,
+	FROM_DEVIATION
+};
+
+struct column {
+	const char *name;
+	const char *title;
+	const char *graph_title;
+	unsigned tables;
+	int width;
+	enum format format;
+	enum source source;
+	size_t offset; /* in struct row, or in struct spreads */
+};
+
+#define ROW(member) FROM_ROW, offsetof(struct row, member)
+#define SPREAD(source, member) source, offsetof(struct spreads, member)
+
+/* clang-format off */
+static const struct column table[] = {
+	{ "total", "Total time", "TOTAL TIME", EVERYWHERE, 10, AS_DURATION, ROW(total_ns) },
+	{ "total-avg", "Total avg", "TOTAL AVG", FUNCTIONS, 10, AS_DURATION,
+	  SPREAD(FROM_MEAN, total) },
+	{ "total-min", "Total min", "TOTAL MIN", FUNCTIONS, 10, AS_DURATION,
+	  SPREAD(FROM_MEMBER, total.min_ns) },
+	{ "total-max", "Total max", "TOTAL MAX", FUNCTIONS, 10, AS_DURATION,
+	  SPREAD(FROM_MEMBER, total.max_ns) },
+	{ "self", "Self time", "SELF TIME", EVERYWHERE, 10, AS_DURATION, ROW(self_ns) },
+	{ "self-avg", "Self avg", "SELF AVG", FUNCTIONS, 10, AS_DURATION,
+	  SPREAD(FROM_MEAN, self) },
+	{ "self-min", "Self min", "SELF MIN", FUNCTIONS, 10, AS_DURATION,
+	  SPREAD(FROM_MEMBER, self.min_ns) },
+	{ "self-max", "Self max", "SELF MAX", FUNCTIONS, 10, AS_DURATION,
+	  SPREAD(FROM_MEMBER, self.max_ns) },
+	{ "call", "Calls", NULL, TABLE_REPORT, 10, AS_COUNT, ROW(calls) },
+	{ "size", "Size", NULL, TABLE_REPORT, 10, AS_COUNT, ROW(size) },
+	{ "total-stdv", "Total stdv", NULL, TABLE_REPORT, 10, AS_PERCENT,
+	  SPREAD(FROM_DEVIATION, total) },
+	{ "self-stdv", "Self stdv", NULL, TABLE_REPORT, 10, AS_PERCENT,
+	  SPREAD(FROM_DEVIATION, self) },
+	{ "total-min-ts", "Total min ts", NULL, TABLE_REPORT, TIMESTAMP_WIDTH, AS_TIMESTAMP,
+	  SPREAD(FROM_MEMBER, total.min_at_ns) },
+	{ "total-max-ts", "Total max ts", NULL, TABLE_REPORT, TIMESTAMP_WIDTH, AS_TIMESTAMP,
+	  SPREAD(FROM_MEMBER, total.max_at_ns) },
+	{ "self-min-ts", "Self min ts", NULL, TABLE_REPORT, TIMESTAMP_WIDTH, AS_TIMESTAMP,
+	  SPREAD(FROM_MEMBER, self.min_at_ns) },
+	{ "self-max-ts", "Self max ts", NULL, TABLE_REPORT, TIMESTAMP_WIDTH, AS_TIMESTAMP,
+	  SPREAD(FROM_MEMBER, self.max_at_ns) },
+	{ "addr", NULL, "ADDRESS  ", TABLE_GRAPH, 12, AS_HEX, ROW(address) },
+	{ "tid", "TID", NULL, TABLE_TASK_REPORT, 6, AS_COUNT, ROW(tid) },
+	{ "tid", NULL, "TID  ", TABLE_TASK_GRAPH, 8, AS_TID, ROW(tid) },
+	{ "func", "Num funcs", NULL, TABLE_TASK_REPORT, 10, AS_COUNT, ROW(calls) },
+};
+/* clang-format on */
+
+static const char *column_name(const void *context, size_t index)
+{
+	const struct columns *columns = context;
+
+	if (index >= COUNT_OF(table))
+		return NULL;
+	return table[index].tables & columns->kind ? table[index].name : "";
+}
+
+static const char *key_name(const void *context, size_t index)
+{
+	if (index == COUNT_OF(table))
+		return ((const struct columns *)context)->kind == TABLE_REPORT ? "func" : "name";
+	return column_name(context, index);
+}
+
+bool columns_choose(struct columns *columns, enum table_kind kind, const char *usual,
+		    const char *text)
+{
+	uint32_t chosen = 0;
+
+	*columns = (struct columns){ .kind = kind };
+	if (!parse_fields(usual, column_name, columns, &chosen) ||
+	    !parse_fields(text, column_name, columns, &chosen))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(table); i++)
+		if (chosen & 1u << i)
+			columns->chosen[columns->count++] = &table[i];
+	return true;
+}
+
+static bool is_statistic(const char *word)
+{
+	return !strcmp(word, "avg") || !strcmp(word, "min") || !strcmp(word, "max") ||
+	       !strcmp(word, "stdv");
+}
+
+bool columns_choose_keys(struct columns *keys, enum table_kind kind, const char *prefix,
+			 const char *text)
+{
+	char *copy = must_strdup(text), *rest = copy;
+	int index = 0;
+
+	*keys = (struct columns){ .kind = kind };
+	while (rest && index >= 0 && keys->count < COLUMN_LIMIT) {
+		const char *word = strsep(&rest, ",");
+		char *key = prefix && is_statistic(word) ? must_format("%s-%s", prefix, word) :
+							   must_strdup(word);
+
+		index = find_field("-s", key, key_name, keys);
+		if (index >= 0)
+			keys->chosen[keys->count++] =
+				(size_t)index < COUNT_OF(table) ? &table[index] : NULL;
+		free(key);
+	}
+	free(copy);
+	return index >= 0;
+}
+
+bool columns_need_spreads(const struct columns *columns)
+{
+	for (size_t i = 0; i < columns->count; i++)
+		if (columns->chosen[i] && columns->chosen[i]->source != FROM_ROW)
+			return true;
+	return false;
+}
+
+/* In hundredths of a percent of the mean. */
+static uint64_t relative_deviation(const struct spread *spread)
+{
+	double mean = (double)spread->sum_ns / (double)spread->count;
+	double variance = spread->squares / (double)spread->count - mean * mean;
+
+	return variance > 0 && mean > 0 ? (uint64_t)lround(sqrt(variance) / mean * 10000) : 0;
+}
+
+static uint64_t value_of(const struct column *column, const struct row *row)
+{
+	const void *member;
+
+	if (column->source == FROM_ROW)
+		return *(const uint64_t *)(const void *)((const char *)row + column->offset);
+	if (!row->spreads || !row->spreads->total.count)
+		return NO_VALUE;
+	member = (const char *)row->spreads + column->offset;
+	if (column->source == FROM_MEMBER)
+		return *(const uint64_t *)member;
+	if (column->source == FROM_DEVIATION)
+		return relative_deviation(member);
+	return ((const struct spread *)member)->sum_ns / row->spreads->total.count;
+}
+
+static int compare_rows(const void *a, const void *b, void *context)
+{
+	const struct columns *keys = context;
+	const struct row *left = a, *right = b;
+
+	for (size_t i = 0; i < keys->count && keys->chosen[i]; i++) {
+		const struct column *key = keys->chosen[i];
+		/* NO_VALUE wraps round to the least. */
+		uint64_t x = value_of(key, left) + 1, y = value_of(key, right) + 1;
+
+		if (x != y)
+			return (x > y) == !strcmp(key->name, "tid") ? 1 : -1;
+	}
+	if (strcmp(left->name, right->name) != 0)
+		return strcmp(left->name, right->name);
+	return (left->tid > right->tid) - (left->tid < right->tid);
+}
+
+void columns_sort(const struct columns *keys, struct row *rows, size_t count)
+{
+	struct columns context = *keys;
+
+	if (count)
+		qsort_r(rows, count, sizeof(*rows), compare_rows, &context);
+}
+
+void columns_print_heading(const struct columns *columns, struct output *output, enum heading what)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct column *column = columns->chosen[i];
+		bool graph = columns->kind & GRAPHS;
+
+		output_text(output, graph && !i ? "# " : "  ");
+		if (what == HEADING_RULES)
+			output_format(output, "%.*s", column->width, "====================");
+		else
+			output_format(output, "%*s", column->width,
+				      graph ? column->graph_title : column->title);
+	}
+}
+
+static char *put_value(char *at, const struct column *column, uint64_t value, bool color)
+{
+	if (value == NO_VALUE)
+		return put_spaces(at, (size_t)column->width);
+	switch (column->format) {
+	case AS_DURATION:
+		return put_duration(at, value, color);
+	case AS_HEX:
+		return put_hex(at, value, column->width);
+	case AS_PERCENT:
+		return at + sprintf(at, "%*.2f%%", column->width - 1, (double)value / 100);
+	case AS_TIMESTAMP:
+		return put_timestamp(at, value);
+	case AS_TID:
+		return put_literal(put_decimal(put_literal(at, "["), value, column->width - 2),
+				   "]");
+	default:
+		return put_decimal(at, value, column->width);
+	}
+}
+
+void columns_print(const struct columns *columns, struct output *output, const struct row *row)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct column *column = columns->chosen[i];
+		char *at = put_literal(output_room(output, 2 + PUT_BYTES_LIMIT), "  ");
+
+		output->at = put_value(at, column, row ? value_of(column, row) : NO_VALUE,
+				       output->color);
+	}
+}

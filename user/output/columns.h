@@ -1,0 +1,55 @@
+/* The one table of columns, which report and graph choose from, for functions and for tasks. */
+#pragma once
+
+#include "user/analysis/analysis.h"
+#include "user/output/output.h"
+
+enum table_kind {
+	TABLE_REPORT = 1 << 0,
+	TABLE_TASK_REPORT = 1 << 1,
+	TABLE_GRAPH = 1 << 2,
+	TABLE_TASK_GRAPH = 1 << 3,
+};
+
+#define COLUMN_LIMIT 32
+
+/* What a line is about. */
+struct row {
+	const char *name; /* safe to print */
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	uint64_t address;
+	uint64_t size;
+	uint64_t tid;
+	const struct spreads *spreads; /* or NULL */
+};
+
+struct columns {
+	enum table_kind kind;
+	size_t count;
+	const struct column *chosen[COLUMN_LIMIT]; /* as a sort key, NULL is the name */
+};
+
+/* Reads -f, which may be NULL, given the @usual fields. Says what is wrong on failure. */
+bool columns_choose(struct columns *columns, enum table_kind kind, const char *usual,
+		    const char *text);
+
+/* Reads -s. With a @prefix such as "self", the keys avg, min and max stand for that time's. */
+bool columns_choose_keys(struct columns *keys, enum table_kind kind, const char *prefix,
+			 const char *text);
+
+bool columns_need_spreads(const struct columns *columns);
+
+/* Greatest first, but names and thread ids in rising order. */
+void columns_sort(const struct columns *keys, struct row *rows, size_t count);
+
+enum heading {
+	HEADING_TITLES,
+	HEADING_RULES
+};
+
+void columns_print_heading(const struct columns *columns, struct output *output, enum heading what);
+
+/* Prints the values of @row, or blanks if that is NULL. */
+void columns_print(const struct columns *columns, struct output *output, const struct row *row);

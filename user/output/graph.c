@@ -1,0 +1,224 @@
+/* weft graph: the call tree, whole or from one function down, with the ways to that function. */
+#include <inttypes.h>
+
+#include "user/analysis/tree.h"
+#include "user/base/message.h"
+#include "user/output/columns.h"
+#include "user/output/task_graph.h"
+
+/* Only so many of the innermost branches are drawn, or a deep tree would print terabytes. */
+#define BRANCH_LIMIT 1024
+#define BRANCH_BYTES 3
+
+struct graph {
+	const struct session *session;
+	struct output *output;
+	struct columns columns;
+	char *program;
+	ARRAY(char) branches; /* what stands before the name: BRANCH_BYTES for each fork above */
+};
+
+static void begin_line(struct graph *graph, const struct row *row)
+{
+	size_t length = graph->branches.count, hidden = 0;
+
+	columns_print(&graph->columns, graph->output, row);
+	if (graph->columns.count)
+		output_text(graph->output, " : ");
+	if (length > BRANCH_LIMIT * BRANCH_BYTES) {
+		hidden = length - BRANCH_LIMIT * BRANCH_BYTES;
+		output_format(graph->output, "[+%zu]", hidden / BRANCH_BYTES);
+	}
+	if (length)
+		graph->output->at = mempcpy(output_room(graph->output, length - hidden),
+					    graph->branches.items + hidden, length - hidden);
+}
+
+static void print_node(struct graph *graph, const struct tree *tree, uint32_t number)
+{
+	const struct tree_node *node = &tree->nodes[number];
+	struct row row = {
+		.name = graph->program,
+		.total_ns = node->total_ns,
+		.self_ns = tree_self_ns(tree, number),
+		.spreads = tree->spreads ? &tree->spreads[number] : NULL,
+	};
+	char *at;
+
+	if (number != TREE_ROOT) {
+		row.name = graph->session->names[node->function].text;
+		row.address = graph->session->catalog->functions[node->function].address;
+	}
+	begin_line(graph, &row);
+	at = put_literal(output_room(graph->output, PUT_BYTES_LIMIT), "(");
+	graph->output->at = put_literal(put_decimal(at, node->calls, 0), ") ");
+	output_text(graph->output, row.name);
+	output_text(graph->output, "\n");
+}
+
+static void set_branch(struct graph *graph, const char *branch)
+{
+	memcpy(graph->branches.items + graph->branches.count - BRANCH_BYTES, branch, BRANCH_BYTES);
+}
+
+static bool forks(const struct tree *tree, uint32_t node)
+{
+	return tree->first_child[node] && tree->next_sibling[tree->first_child[node]];
+}
+
+/* Returns the node to print after @node, or @top at the end; and draws the branches to it. */
+static uint32_t advance(struct graph *graph, const struct tree *tree, uint32_t top, uint32_t node)
+{
+	if (forks(tree, node)) {
+		array_reserve(&graph->branches, graph->branches.count + BRANCH_BYTES);
+		graph->branches.count += BRANCH_BYTES;
+	}
+	if (tree->first_child[node])
+		return tree->first_child[node];
+	while (node != top && !tree->next_sibling[node]) {
+		node = tree->nodes[node].parent;
+		graph->branches.count -= forks(tree, node) ? BRANCH_BYTES : 0;
+	}
+	if (node == top)
+		return top;
+	begin_line(graph, NULL);
+	output_text(graph->output, "\n");
+	return tree->next_sibling[node];
+}
+
+/* An only child stands straight under its parent. */
+static void print_tree(struct graph *graph, const struct tree *tree, uint32_t top)
+{
+	uint32_t node = top;
+
+	output_text(graph->output, "========== FUNCTION CALL GRAPH ==========\n");
+	columns_print_heading(&graph->columns, graph->output, HEADING_TITLES);
+	if (graph->columns.count)
+		output_text(graph->output, "   FUNCTION\n");
+	do {
+		bool branch = node != top && forks(tree, tree->nodes[node].parent);
+
+		if (branch)
+			set_branch(graph, " +-");
+		print_node(graph, tree, node);
+		if (branch)
+			set_branch(graph, tree->next_sibling[node] ? " | " : "   ");
+		node = advance(graph, tree, top, node);
+	} while (node != top && !graph->output->error);
+	output_text(graph->output, "\n");
+}
+
+static void print_backtrace(struct graph *graph, const struct tree *tree, uint32_t node,
+			    size_t number)
+{
+	struct output *output = graph->output;
+	ARRAY(uint32_t) path = { 0 };
+
+	output_format(output, " backtrace #%zu: hit %" PRIu64 ", time ", number,
+		      tree->nodes[node].calls);
+	output->at = put_duration(output_room(output, PUT_BYTES_LIMIT), tree->nodes[node].total_ns,
+				  output->color);
+	for (; node != TREE_ROOT; node = tree->nodes[node].parent)
+		array_push(&path, tree->nodes[node].function);
+	for (size_t depth = 0; depth < path.count; depth++) {
+		uint32_t function = path.items[path.count - 1 - depth];
+
+		output_format(output, "\n   [%zu] %s (0x%" PRIx64 ")", depth,
+			      graph->session->names[function].text,
+			      graph->session->catalog->functions[function].address);
+	}
+	output_text(output, "\n\n");
+	array_free(&path);
+}
+
+/* Returns whether the tree has @function. The latest way to it comes first, as in uftrace. */
+static bool print_function(struct graph *graph, const struct tree *tree, uint32_t function)
+{
+	struct tree focus;
+	uint32_t *starts = tree_focus(&focus, tree, function);
+	size_t count = 0;
+
+	while (starts[count] != TREE_ROOT)
+		count++;
+	if (count) {
+		output_format(graph->output,
+			      "# Function Call Graph for '%s'\n"
+			      "=============== BACKTRACE ===============\n",
+			      graph->session->names[function].text);
+		for (size_t i = 0; i < count && !graph->output->error; i++)
+			print_backtrace(graph, tree, starts[count - 1 - i], i);
+		print_tree(graph, &focus, focus.first_child[TREE_ROOT]);
+	}
+	free(starts);
+	tree_free(&focus);
+	return count;
+}
+
+typedef ARRAY(uint32_t) function_array;
+
+/* Finds the first function of each name that @options->function matches. */
+static bool find_functions(const struct session *session, const struct view_options *options,
+			   function_array *found)
+{
+	struct pattern *pattern = pattern_create("graph", options->function, options->syntax);
+	bool *taken;
+
+	if (!pattern)
+		return false;
+	taken = must_calloc(session->catalog->function_count, sizeof(*taken));
+	for (uint32_t i = 0; i < session->catalog->function_count; i++) {
+		const struct function_name *name = &session->names[i];
+
+		if (taken[name->first] ||
+		    !pattern_matches_module(pattern, session_module_path(session, i)) ||
+		    !pattern_matches(pattern, name->symbol))
+			continue;
+		taken[name->first] = true;
+		array_push(found, name->first);
+	}
+	pattern_report_unmatched(pattern);
+	pattern_destroy(pattern);
+	free(taken);
+	return found->count;
+}
+
+static char *program_name(const struct session *session)
+{
+	const char *path = session_info(session, "exe image");
+
+	if (!path)
+		path = session->catalog->task_count ? session->catalog->tasks[0].name :
+						      TRACE_UNKNOWN_NAME;
+	return printable(basename(path));
+}
+
+bool view_graph(struct session *session, const struct view_options *options, struct output *output)
+{
+	struct analysis_options analysis = { .tick = output_tick, .context = output };
+	struct graph graph = { .session = session, .output = output };
+	function_array functions = { 0 };
+	bool shown = !options->function;
+	struct tree tree;
+
+	if (options->tasks)
+		return view_task_graph(session, options, output);
+	if (!columns_choose(&graph.columns, TABLE_GRAPH, "total", options->fields) ||
+	    (options->function && !find_functions(session, options, &functions)))
+		return false;
+	analysis.spreads = columns_need_spreads(&graph.columns);
+	tree_build(&tree, session, &analysis);
+	graph.program = program_name(session);
+	if (!options->function) {
+		output_format(output, "# Function Call Graph for '%s'\n", graph.program);
+		print_tree(&graph, &tree, TREE_ROOT);
+	}
+	array_for_each(function, &functions)
+		shown |= print_function(&graph, &tree, *function);
+	if (!shown)
+		say("no call of '%s' is left by the filters and the range", options->function);
+	array_free(&functions);
+	array_free(&graph.branches);
+	free(graph.program);
+	tree_free(&tree);
+	return shown;
+}

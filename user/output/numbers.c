@@ -1,0 +1,84 @@
+/* Writes times and numbers without printf, which would take most of replay's time. */
+#include "user/base/clock.h"
+#include "user/output/output.h"
+
+/* Each number below 1000 as three digits and a point, with leading zeroes and with spaces. */
+#define TEN(prefix)                                                                                \
+	prefix "0.", prefix "1.", prefix "2.", prefix "3.", prefix "4.", prefix "5.", prefix "6.", \
+		prefix "7.", prefix "8.", prefix "9."
+#define NINETY(prefix)                                                                       \
+	TEN(prefix "1"), TEN(prefix "2"), TEN(prefix "3"), TEN(prefix "4"), TEN(prefix "5"), \
+		TEN(prefix "6"), TEN(prefix "7"), TEN(prefix "8"), TEN(prefix "9")
+#define HUNDRED(prefix) TEN(prefix "0"), NINETY(prefix)
+#define NINE_HUNDRED                                                                        \
+	HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"), HUNDRED("5"), HUNDRED("6"), \
+		HUNDRED("7"), HUNDRED("8"), HUNDRED("9")
+
+static const char zero_padded[1000][4] = { HUNDRED("0"), NINE_HUNDRED };
+static const char space_padded[1000][4] = { TEN("  "), NINETY(" "), NINE_HUNDRED };
+
+static const struct {
+	uint64_t thousandth_ns;
+	const char *name;
+	const char *style;
+} large_units[] = {
+	{ NS_PER_US, "ms", STYLE_GREEN },
+	{ NS_PER_MS, " s", STYLE_YELLOW },
+	{ 60 * NS_PER_MS, " m", STYLE_RED },
+	{ 3600 * NS_PER_MS, " h", STYLE_RED },
+};
+
+static char *put_thousandths(char *at, uint32_t thousandths)
+{
+	memcpy(at, space_padded[thousandths / 1000], 4);
+	memcpy(at + 4, zero_padded[thousandths % 1000], 4);
+	return at + 7;
+}
+
+char *put_duration(char *at, uint64_t duration_ns, bool color)
+{
+	size_t unit = 0;
+	uint64_t thousandths;
+
+	if (duration_ns < NS_PER_MS)
+		return put_literal(put_thousandths(at, (uint32_t)duration_ns), " us");
+	while ((thousandths = duration_ns / large_units[unit].thousandth_ns) >= 1000000) {
+		if (++unit == COUNT_OF(large_units))
+			return put_literal(put_decimal(at, thousandths / 1000, 7), "  h");
+	}
+	at = put_literal(put_thousandths(at, (uint32_t)thousandths), " ");
+	if (!color)
+		return mempcpy(at, large_units[unit].name, 2);
+	return put_literal(stpcpy(stpcpy(at, large_units[unit].style), large_units[unit].name),
+			   STYLE_PLAIN);
+}
+
+char *put_timestamp(char *at, uint64_t time_ns)
+{
+	at = put_literal(put_decimal(at, time_ns / NS_PER_SECOND, 8), ".");
+	at = mempcpy(at, zero_padded[time_ns / NS_PER_MS % 1000], 3);
+	at = mempcpy(at, zero_padded[time_ns / NS_PER_US % 1000], 3);
+	return mempcpy(at, zero_padded[time_ns % 1000], 3);
+}
+
+static inline char *put_digits(char *at, uint64_t number, unsigned base, int width)
+{
+	char digits[20], *const end = digits + sizeof(digits), *first = end;
+
+	do
+		*--first = "0123456789abcdef"[number % base];
+	while (number /= base);
+	if (end - first < width)
+		at = put_spaces(at, (size_t)(width - (end - first)));
+	return mempcpy(at, first, (size_t)(end - first));
+}
+
+char *put_decimal(char *at, uint64_t number, int width)
+{
+	return put_digits(at, number, 10, width);
+}
+
+char *put_hex(char *at, uint64_t number, int width)
+{
+	return put_digits(at, number, 16, width);
+}

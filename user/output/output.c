@@ -1,0 +1,131 @@
+/* Buffers text, and pages it on a terminal. */
+#include "user/output/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "user/base/message.h"
+
+#define BUFFER_BYTES (64u << 10)
+
+/* less leaves at once if all fits on the screen, and passes colours on. */
+#define PAGER_COMMAND                                                       \
+	"export LESS=\"${LESS-FRX}\"; pager=${PAGER-less}; set -- $pager; " \
+	"if command -v \"$1\" >/dev/null; then eval \"exec $pager\"; else exec cat; fi"
+
+static volatile sig_atomic_t pager_fd;
+
+/* The pager has the terminal, so the shell must not get it back before that has ended. */
+static void leave_after_pager(int signal_number)
+{
+	close(pager_fd);
+	wait(NULL);
+	signal(signal_number, SIG_DFL);
+	raise(signal_number);
+}
+
+void output_open(struct output *output, int fd, const struct view_options *options)
+{
+	const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+	bool capable = isatty(fd) && !(terminal && !strcmp(terminal, "dumb"));
+	struct stat status;
+
+	*output = (struct output){
+		.buffer = must_realloc(NULL, BUFFER_BYTES, 1),
+		.fd = fd,
+		.color = options->color == COLOR_YES ||
+			 (options->color == COLOR_AUTO && capable && !(no_color && *no_color)),
+		.wants_pager = capable && !options->no_pager,
+		.watched = isatty(fd) || (!fstat(fd, &status) && S_ISFIFO(status.st_mode)),
+	};
+	output->at = output->buffer;
+	output->end = output->buffer + BUFFER_BYTES;
+}
+
+static void start(struct output *output)
+{
+	output->started = true;
+	if (output->watched)
+		progress_clear(&output->progress);
+	if (output->wants_pager)
+		output->pager = popen(PAGER_COMMAND, "we");
+	if (output->pager) {
+		pager_fd = output->fd = fileno(output->pager);
+		signal(SIGINT, leave_after_pager);
+	}
+	signal(SIGPIPE, SIG_IGN);
+}
+
+void output_flush(struct output *output, size_t size)
+{
+	if (!output->started && output->at > output->buffer)
+		start(output);
+	for (const char *from = output->buffer; from < output->at && !output->error;) {
+		ssize_t written = write(output->fd, from, (size_t)(output->at - from));
+
+		if (written >= 0)
+			from += written;
+		else if (errno != EINTR)
+			output->error = errno;
+	}
+	if (size > (size_t)(output->end - output->buffer)) {
+		output->buffer = must_realloc(output->buffer, size, 1);
+		output->end = output->buffer + size;
+	}
+	output->at = output->buffer;
+}
+
+bool output_tick(void *context, double fraction_done)
+{
+	struct output *output = context;
+
+	output_flush(output, 0);
+	if (!output->started || !output->watched)
+		progress_update(&output->progress, fraction_done);
+	return !output->error;
+}
+
+bool output_close(struct output *output)
+{
+	output_flush(output, 0);
+	progress_clear(&output->progress);
+	free(output->buffer);
+	if (output->pager)
+		pclose(output->pager);
+	if (!output->error || output->error == EPIPE)
+		return true;
+	say("cannot write the output: %s", strerror(output->error));
+	return false;
+}
+
+void output_text(struct output *output, const char *text)
+{
+	size_t length = strlen(text);
+
+	output->at = mempcpy(output_room(output, length), text, length);
+}
+
+void output_format(struct output *output, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		die("out of memory");
+	va_end(arguments);
+	output_text(output, text);
+	free(text);
+}
+
+void output_untrusted(struct output *output, const char *text, int width)
+{
+	char *safe = printable(text);
+
+	output_format(output, "%-*s", width, safe);
+	free(safe);
+}

@@ -1,0 +1,225 @@
+/* weft replay: a line for each entry and exit, in time order, indented like source code. */
+#include <inttypes.h>
+
+#include "user/output/replay_fields.h"
+#include "user/timeline/calls.h"
+
+/* Indentation starts again at this depth, or a deep recursion would print terabytes of spaces. */
+#define DEPTH_WRAP 1024
+#define INDENT_STEP 32
+#define PUNCTUATION_BYTES 160
+
+struct open_frame {
+	uint32_t task;
+	uint32_t function;
+	size_t depth;
+};
+
+struct replay {
+	const struct session *session;
+	const struct view_options *options;
+	struct output *output;
+	struct replay_fields fields;
+	const struct call_run *run;
+	bool started;
+
+	/* The last entry waits for the next event: if that is its exit, they share a line. */
+	bool waiting;
+	struct replay_line entry;
+	size_t entry_depth;
+
+	ARRAY(struct open_frame) remaining; /* at the ends of their tasks, innermost first */
+};
+
+static const char *const remarks[EVENT_KINDS] = {
+	[EVENT_RESUME] = "resumed",
+	[EVENT_UNWIND] = "unwound",
+	[EVENT_CLOSE] = "returned unseen",
+	[EVENT_SUSPEND] = "suspended",
+};
+
+/* Stores the fields and the indentation, with room after them for the rest of the line. */
+static inline char *begin_line(struct replay *replay, const struct replay_line *line, size_t depth)
+{
+	size_t indent = 2 * (depth % DEPTH_WRAP);
+	size_t name_length =
+		line->function == NO_FUNCTION ? 0 : replay->session->names[line->function].length;
+	char *at = output_room(replay->output, REPLAY_FIELDS_BYTES_LIMIT + indent + name_length +
+						       PUNCTUATION_BYTES);
+
+	at = replay_fields_put(at, &replay->fields, line);
+	if (depth >= DEPTH_WRAP)
+		at = put_literal(put_decimal(put_literal(at, "[+"), depth - depth % DEPTH_WRAP, 0),
+				 "] ");
+	for (size_t done = 0; done <= indent; done += 2 * INDENT_STEP) {
+		put_spaces(at + done, INDENT_STEP);
+		put_spaces(at + done + INDENT_STEP, INDENT_STEP);
+	}
+	return at + indent;
+}
+
+/* Ends a line with a comment of @name, @remark or both, if there is either. */
+static inline void end_line(struct replay *replay, char *at, const struct function_name *name,
+			    const char *remark)
+{
+	if (name || remark) {
+		if (replay->output->color)
+			at = put_literal(at, STYLE_GRAY);
+		at = put_literal(at, " /* ");
+		if (name)
+			at = mempcpy(at, name->text, name->length);
+		if (remark)
+			at = stpcpy(name ? put_literal(at, ": ") : at, remark);
+		at = put_literal(at, " */");
+		if (replay->output->color)
+			at = put_literal(at, STYLE_PLAIN);
+	}
+	replay->output->at = put_literal(at, "\n");
+}
+
+static inline char *begin_call(struct replay *replay, const struct replay_line *line, size_t depth)
+{
+	const struct function_name *name = &replay->session->names[line->function];
+	char *at = mempcpy(begin_line(replay, line, depth), name->text, name->length);
+
+	/* As in uftrace, "operator()" and a name with its parameters get no second pair. */
+	return name->length && at[-1] == ')' ? at : put_literal(at, "()");
+}
+
+static inline void print_waiting_entry(struct replay *replay, const char *remark)
+{
+	if (!replay->waiting)
+		return;
+	replay->waiting = false;
+	end_line(replay, put_literal(begin_call(replay, &replay->entry, replay->entry_depth), " {"),
+		 NULL, remark);
+}
+
+static size_t depth_of(const struct replay *replay, const struct frame *frame)
+{
+	return (size_t)(frame - replay->run->stack->frames) - 1;
+}
+
+static inline void on_push(void *context, struct frame *frame)
+{
+	struct replay *replay = context;
+
+	print_waiting_entry(replay, NULL);
+	if (frame->kind == EVENT_INHERIT)
+		return;
+	replay->entry = (struct replay_line){ frame->start_ns, NO_DURATION,
+					      replay->run->stack->task, frame->function };
+	replay->entry_depth = depth_of(replay, frame);
+	replay->waiting = true;
+	if (frame->kind == EVENT_RESUME || replay->options->no_merge)
+		print_waiting_entry(replay, remarks[frame->kind]);
+}
+
+static inline void on_pop(void *context, const struct frame *frame, const struct event *event,
+			  const struct call *stretch, const struct call *call)
+{
+	struct replay *replay = context;
+	const struct replay_line line = { event->time_ns, call->total_ns, replay->run->stack->task,
+					  frame->function };
+	const struct function_name *name = NULL;
+	char *at;
+
+	(void)stretch;
+	if (replay->waiting) {
+		replay->waiting = false;
+		replay->entry.duration_ns = line.duration_ns;
+		at = put_literal(begin_call(replay, &replay->entry, replay->entry_depth), ";");
+	} else {
+		at = put_literal(begin_line(replay, &line, depth_of(replay, frame)), "}");
+		if (!replay->options->no_comment)
+			name = &replay->session->names[frame->function];
+	}
+	end_line(replay, at, name, remarks[event->kind]);
+}
+
+static void on_lost(void *context, const struct frame *top, const struct event *event)
+{
+	struct replay *replay = context;
+	const struct replay_line line = { event->time_ns, NO_DURATION, replay->run->stack->task,
+					  NO_FUNCTION };
+	char *at;
+
+	print_waiting_entry(replay, NULL);
+	at = begin_line(replay, &line, depth_of(replay, top + 1));
+	replay->output->at = at + sprintf(at, "%s/* LOST %u events */%s\n",
+					  replay->output->color ? STYLE_RED : "", event->value,
+					  replay->output->color ? STYLE_PLAIN : "");
+}
+
+static void on_left_open(void *context, const struct frame *frame, const struct event *event,
+			 const struct call *stretch, const struct call *call)
+{
+	struct replay *replay = context;
+
+	(void)event, (void)stretch, (void)call;
+	if (!replay->run->cut)
+		array_push(&replay->remaining,
+			   (struct open_frame){ replay->run->stack->task, frame->function,
+						depth_of(replay, frame) });
+}
+
+static void print_task_end(struct output *output, const struct trace_task *task)
+{
+	const char *signal_name = sigabbrev_np((int)task->status);
+
+	output_format(output, "task: %u", task->tid);
+	if (task->state == TASK_KILLED && signal_name)
+		output_format(output, " (killed by signal %u, SIG%s)", task->status, signal_name);
+	else if (task->state == TASK_KILLED)
+		output_format(output, " (killed by signal %u)", task->status);
+	output_text(output, "\n");
+}
+
+static void print_remaining(const struct replay *replay)
+{
+	struct output *output = replay->output;
+
+	if (replay->remaining.count)
+		output_text(output, "\nweft stopped tracing with remaining functions\n"
+				    "=============================================\n");
+	array_for_each(frame, &replay->remaining) {
+		if (frame == replay->remaining.items || frame[-1].task != frame->task)
+			print_task_end(output, &replay->session->catalog->tasks[frame->task]);
+		output_format(output, "[%zu] %s\n%s", frame->depth,
+			      replay->session->names[frame->function].text,
+			      frame->depth ? "" : "\n");
+	}
+}
+
+bool view_replay(struct session *session, const struct view_options *options, struct output *output)
+{
+	const struct timeline_options order = { .merged = true,
+						.tick = output_tick,
+						.context = output };
+	struct call_run run;
+	struct replay replay = { session, options, output, .run = &run };
+	struct call_walk walk;
+
+	if (!replay_fields_create(&replay.fields, session, options->fields, output->color))
+		return false;
+	call_walk_open(&walk, session, &order);
+	while (!output->error && call_walk_next(&walk, &run)) {
+		if (!replay.started)
+			replay_fields_print_header(&replay.fields, output);
+		replay.started = true;
+		if (run.closing || run.stack->task != replay.entry.task)
+			print_waiting_entry(&replay, NULL);
+		if (run.closing)
+			call_walk_visit(&walk, &run,
+					(struct call_visitor){ on_push, on_left_open, NULL },
+					&replay);
+		else
+			call_walk_visit(&walk, &run,
+					(struct call_visitor){ on_push, on_pop, on_lost }, &replay);
+	}
+	call_walk_close(&walk, NULL, NULL);
+	print_remaining(&replay);
+	array_free(&replay.remaining);
+	replay_fields_destroy(&replay.fields);
+	return true;
+}

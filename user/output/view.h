@@ -1,0 +1,36 @@
+/* The views of a trace, and the options that shape them. */
+#pragma once
+
+#include "user/timeline/session.h"
+
+enum color_choice {
+	COLOR_AUTO,
+	COLOR_YES,
+	COLOR_NO
+};
+
+struct view_options {
+	const char *fields; /* -f */
+	const char *sort_keys; /* -s */
+	const char *function; /* graph's argument */
+	enum pattern_syntax syntax;
+	enum color_choice color;
+	bool no_pager;
+	bool no_merge;
+	bool no_comment;
+	bool average_total;
+	bool average_self;
+	bool tasks; /* --task */
+	bool skipped;
+};
+
+struct output;
+
+/* Says what is wrong and returns false on failure. */
+typedef bool view_fn(struct session *session, const struct view_options *options,
+		     struct output *output);
+
+view_fn view_replay, view_report, view_graph, view_info;
+
+/* Lets a command refuse bad fields before it runs a program. */
+bool replay_fields_are_valid(const char *fields);

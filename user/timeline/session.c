@@ -1,0 +1,221 @@
+/* Opens a trace for the reading commands, names its functions, and says what it lacks. */
+#include "user/timeline/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "user/base/message.h"
+#include "user/symbols/module.h"
+
+static const struct {
+	int error;
+	const char *text;
+} open_errors[] = {
+	{ EISDIR,
+	  "is a folder; a weft trace is one file, and uftrace's folders cannot be read yet" },
+	{ ESPIPE, "is not a regular file; save the trace in one first" },
+	{ ENODATA, "is empty, so it is not a weft trace" },
+	{ EMEDIUMTYPE, "is not a weft trace" },
+	{ EPROTONOSUPPORT, "has a newer format version than this weft reads; upgrade weft" },
+	{ EBADMSG, "is a weft trace whose header is damaged or truncated" },
+};
+
+static void explain_open_error(const char *path, int error)
+{
+	for (size_t i = 0; i < COUNT_OF(open_errors); i++) {
+		if (open_errors[i].error == error) {
+			say("%s %s", path, open_errors[i].text);
+			return;
+		}
+	}
+	say("cannot read %s: %s", path, strerror(error));
+}
+
+const char *session_module_path(const struct session *session, uint32_t function)
+{
+	return session->catalog->modules[session->catalog->functions[function].module].path;
+}
+
+static void name_function(struct session *session, struct module_cache *cache, uint32_t number)
+{
+	const struct trace_function *function = &session->catalog->functions[number];
+	const struct trace_module *module = &session->catalog->modules[function->module];
+	struct function_name *name = &session->names[number];
+	bool qualified =
+		session->options->library_names && (function->flags & FUNCTION_LIBRARY_CALL);
+	char *demangled, *whole;
+
+	if (function->flags & FUNCTION_UNNAMED)
+		name->symbol =
+			symbols_find_name(cache, module->path, module->build_id, function->address);
+	if (!name->symbol)
+		name->symbol = must_strdup(function->name);
+	demangled = demangle(name->symbol, session->options->demangle);
+	whole = must_format("%s%s%s", demangled ? demangled : name->symbol, qualified ? "@" : "",
+			    qualified ? basename(module->path) : "");
+	name->text = printable(whole);
+	name->length = (uint32_t)strlen(name->text);
+	free(whole);
+	free(demangled);
+}
+
+static int by_text(const void *a, const void *b, void *context)
+{
+	const struct function_name *names = context;
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+	int order = strcmp(names[left].text, names[right].text);
+
+	return order ? order : (left > right) - (left < right);
+}
+
+static void name_functions(struct session *session)
+{
+	struct module_cache *cache = module_cache_create(session->options->symbol_folder);
+	uint32_t count = session->catalog->function_count;
+	uint32_t *sorted = must_calloc(count, sizeof(*sorted));
+	struct function_name *names = must_calloc(count, sizeof(*names));
+
+	session->names = names;
+	for (uint32_t i = 0; i < count; i++) {
+		name_function(session, cache, i);
+		sorted[i] = i;
+	}
+	qsort_r(sorted, count, sizeof(*sorted), by_text, names);
+	for (uint32_t i = 0, first = sorted[0]; i < count; i++) {
+		if (strcmp(names[first].text, names[sorted[i]].text) != 0)
+			first = sorted[i];
+		names[sorted[i]].first = first;
+	}
+	free(sorted);
+	module_cache_destroy(cache);
+}
+
+static void create_filter(struct session *session)
+{
+	session->filter = filter_create(session->options->filter);
+	for (uint32_t i = 0; session->filter && i < session->catalog->function_count; i++) {
+		struct trace_function function = session->catalog->functions[i];
+
+		function.name = session->names[i].symbol;
+		filter_add_function(session->filter, &function, session_module_path(session, i));
+	}
+}
+
+static uint64_t resolve(const struct session *session, struct time_bound bound, uint64_t open)
+{
+	if (bound.kind == BOUND_NONE)
+		return open;
+	return bound.ns + (bound.kind == BOUND_ELAPSED ? session->catalog->first_ns : 0);
+}
+
+struct session *session_open(int fd, const char *path, const struct session_options *options)
+{
+	struct trace_reader *reader = trace_reader_open(fd);
+	struct session *session;
+
+	if (!reader) {
+		explain_open_error(path, errno);
+		return NULL;
+	}
+	session = must_calloc(1, sizeof(*session));
+	session->options = options;
+	session->path = path;
+	session->reader = reader;
+	session->catalog = trace_reader_catalog(reader);
+	session->start_ns = resolve(session, options->start, 0);
+	session->end_ns = resolve(session, options->end, UINT64_MAX);
+	name_functions(session);
+	create_filter(session);
+	return session;
+}
+
+static void report_unmatched(const struct session *session)
+{
+	const struct trace_catalog *catalog = session->catalog;
+	bool in_range = false, has_events = false;
+
+	if (session->filter)
+		array_for_each(rule, &session->options->filter->rules)
+			pattern_report_unmatched(rule->pattern);
+	array_for_each(tid, &session->options->tids) {
+		uint32_t task = 0;
+
+		while (task < catalog->task_count && catalog->tasks[task].tid != *tid)
+			task++;
+		if (task == catalog->task_count)
+			say("--tid %u matches no thread; weft info --task lists them", *tid);
+	}
+	for (uint32_t task = 0; task < catalog->task_count; task++) {
+		const struct trace_extent *extent = &catalog->extents[task];
+
+		has_events |= extent->chunk_count != 0;
+		in_range |= extent->chunk_count && extent->first_ns <= session->end_ns &&
+			    extent->last_ns >= session->start_ns;
+	}
+	if (has_events && !in_range)
+		say("no event lies in the range of -r; elapsed times need a unit, as in 1ms~2ms");
+}
+
+static void report_damage(const struct session *session)
+{
+	const struct trace_damage *damage = trace_reader_damage(session->reader);
+	const char *names = damage->catalog_damaged ? ", and some names are missing" : "";
+	const char *end = damage->unfinished ? "; it is also unfinished or truncated" : "";
+
+	if (damage->missing_events)
+		say("%s is damaged: %" PRIu64 " events are missing%s%s", session->path,
+		    damage->missing_events, names, end);
+	else if (damage->unreadable_bytes)
+		say("%s is damaged: %" PRIu64 " bytes cannot be read%s%s", session->path,
+		    damage->unreadable_bytes, names, end);
+	else if (damage->catalog_damaged)
+		say("%s is damaged: some names are missing%s", session->path, end);
+	else if (damage->unfinished)
+		say("%s is unfinished or truncated: its last calls may be missing", session->path);
+	if (damage->stopped_early && !session->catalog->gap_count)
+		say("%s stops early: its recorder ran out of room", session->path);
+}
+
+static void report_gaps(const struct session *session)
+{
+	for (size_t i = 0; i < session->catalog->gap_count; i++)
+		say("%s", session->catalog->gaps[i]);
+	report_damage(session);
+	if (session->lost_events > trace_reader_damage(session->reader)->missing_events)
+		say("%" PRIu64 " events were lost, so counts and times are incomplete",
+		    session->lost_events);
+	if (session->unseen_returns)
+		say("%" PRIu64 " calls returned unseen, so their times are upper bounds",
+		    session->unseen_returns);
+}
+
+void session_close(struct session *session)
+{
+	report_unmatched(session);
+	report_gaps(session);
+	for (uint32_t i = 0; i < session->catalog->function_count; i++) {
+		free(session->names[i].text);
+		free(session->names[i].symbol);
+	}
+	free(session->names);
+	filter_destroy(session->filter);
+	trace_reader_close(session->reader);
+	free(session);
+}
+
+bool session_wants_task(const struct session *session, uint32_t task)
+{
+	array_for_each(tid, &session->options->tids)
+		if (*tid == session->catalog->tasks[task].tid)
+			return true;
+	return !session->options->tids.count;
+}
+
+const char *session_info(const struct session *session, const char *key)
+{
+	for (size_t i = 0; i < session->catalog->info_count; i++)
+		if (!strcmp(session->catalog->infos[i].key, key))
+			return session->catalog->infos[i].value;
+	return NULL;
+}

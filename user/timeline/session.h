@@ -1,0 +1,58 @@
+/* A trace opened for reading: its names as they are printed, and the part of it that is wanted. */
+#pragma once
+
+#include "format/reader.h"
+#include "user/filter/filter.h"
+#include "user/symbols/demangle.h"
+
+struct time_bound {
+	enum {
+		BOUND_NONE,
+		BOUND_TIMESTAMP,
+		BOUND_ELAPSED
+	} kind;
+	uint64_t ns;
+};
+
+struct session_options {
+	const struct filter_options *filter; /* or NULL */
+	ARRAY(uint32_t) tids; /* none means all */
+	struct time_bound start, end;
+	enum demangle_style demangle;
+	const char *symbol_folder; /* --with-syms */
+	bool library_names; /* --libname */
+};
+
+struct function_name {
+	char *text; /* safe to print */
+	uint32_t length;
+	uint32_t first; /* the first function that prints the same; totals are kept under it */
+	char *symbol; /* what patterns are matched with */
+};
+
+struct session {
+	const struct session_options *options;
+	const char *path; /* for messages */
+	struct trace_reader *reader;
+	const struct trace_catalog *catalog;
+	struct function_name *names; /* one for each function */
+	struct filter *filter; /* or NULL */
+	uint64_t start_ns, end_ns; /* the range, both included */
+
+	/* What the events that were read have shown. */
+	uint64_t lost_events;
+	uint64_t unseen_returns;
+};
+
+/* @fd stays the caller's. Says what is wrong and returns NULL on failure. */
+struct session *session_open(int fd, const char *path, const struct session_options *options);
+
+/* Says what the trace lacks, as far as reading has shown it, and frees the session. */
+void session_close(struct session *session);
+
+bool session_wants_task(const struct session *session, uint32_t task);
+
+/* The value of a line of `weft info`, or NULL. */
+const char *session_info(const struct session *session, const char *key);
+
+const char *session_module_path(const struct session *session, uint32_t function);

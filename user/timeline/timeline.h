@@ -1,0 +1,32 @@
+/* The one loop that reads a trace: the wanted tasks, filtered, cut to the range, and merged. */
+#pragma once
+
+#include "user/timeline/session.h"
+
+struct timeline_options {
+	/* Merge the tasks by time. Otherwise each is read whole in turn, which is faster. */
+	bool merged;
+	/*
+	 * Frames that are open where the range starts are pushed first. They become calls that
+	 * start there if this is set; otherwise they are EVENT_INHERIT, at their true times.
+	 */
+	bool clip;
+	/* Called now and then, also while the filter passes nothing. False stops the reading. */
+	bool (*tick)(void *context, double fraction_done);
+	void *context;
+};
+
+/* Events of one task, which last until the next call. With none, it marks the task's end. */
+struct timeline_run {
+	uint32_t task;
+	const struct event *events;
+	size_t count;
+	uint64_t end_ns; /* frames that are left open last until then */
+	bool cut; /* it is the range that ended, rather than the task */
+};
+
+struct timeline;
+
+struct timeline *timeline_open(struct session *session, const struct timeline_options *options);
+bool timeline_next(struct timeline *timeline, struct timeline_run *run);
+void timeline_close(struct timeline *timeline);

@@ -1,0 +1,131 @@
+/* Reads one task, filters it, and cuts it to the range. The filter sees calls uncut. */
+#include "user/timeline/track.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "user/base/message.h"
+
+static void append(void *context, const struct event *events, size_t count)
+{
+	event_array *array = context;
+
+	if (!count)
+		return;
+	array_reserve(array, array->count + count);
+	memcpy(array->items + array->count, events, count * sizeof(*events));
+	array->count += count;
+}
+
+struct track *track_open(const struct session *session, size_t chunk,
+			 struct trace_prefetcher *prefetcher, bool clip)
+{
+	struct track *track = must_calloc(1, sizeof(*track));
+
+	track->session = session;
+	track->clip = clip;
+	track->in_range = !session->start_ns;
+	track->cursor = trace_cursor_open(session->reader, chunk, prefetcher);
+	if (!track->cursor)
+		die("out of memory");
+	if (session->filter)
+		track->filter = filter_task_create(session->filter, append, &track->ready);
+	return track;
+}
+
+static void stop_reading(struct track *track)
+{
+	if (track->filter)
+		filter_task_finish(track->filter);
+	if (track->cursor)
+		trace_cursor_close(track->cursor);
+	track->filter = NULL;
+	track->cursor = NULL;
+}
+
+/* Puts the frames that are open at the start of the range in front of its first events. */
+static void enter_range(struct track *track, size_t first)
+{
+	const uint64_t start_ns = track->session->start_ns;
+	event_array *outer = &track->outer;
+
+	array_for_each(push, outer) {
+		if (track->clip)
+			push->time_ns = start_ns;
+		if (!track->clip)
+			push->kind = EVENT_INHERIT;
+		else if (push->kind == EVENT_RESUME)
+			push->kind = EVENT_ENTRY;
+	}
+	if (track->outer_stack_id)
+		array_push(outer, (struct event){ start_ns, EVENT_STACK, track->outer_stack_id });
+	append(outer, track->ready.items + first, track->ready.count - first);
+	array_free(&track->ready);
+	track->ready = *outer;
+	*outer = (event_array){ 0 };
+	track->in_range = true;
+}
+
+static void skip_to_range(struct track *track)
+{
+	const uint64_t start_ns = track->session->start_ns;
+	size_t first = 0;
+
+	for (; first < track->ready.count && track->ready.items[first].time_ns < start_ns;
+	     first++) {
+		const struct event *event = &track->ready.items[first];
+
+		if (event_pushes(event->kind))
+			array_push(&track->outer, *event);
+		else if (event_pops(event->kind))
+			track->outer.count--;
+		else if (event->kind == EVENT_STACK)
+			track->outer_stack_id = event->value;
+	}
+	if (first < track->ready.count || (!track->cursor && track->end_ns >= start_ns))
+		enter_range(track, first);
+	else
+		track->ready.count = 0;
+}
+
+size_t track_read(struct track *track, size_t batch)
+{
+	const uint64_t range_end_ns = track->session->end_ns;
+	event_array *ready = &track->ready;
+	struct event unfiltered[TRACK_BATCH_LIMIT], *events = unfiltered;
+	size_t count;
+
+	track->taken = ready->count = 0;
+	if (!track->filter) {
+		array_reserve(ready, batch);
+		events = ready->items;
+	}
+	count = trace_cursor_read(track->cursor, events, batch);
+	if (track->filter)
+		filter_task_run(track->filter, events, count);
+	else
+		ready->count = count;
+
+	if (!count || events[count - 1].time_ns > track_horizon_ns(track->session)) {
+		uint64_t end_ns = trace_cursor_end_ns(track->cursor);
+
+		track->cut = end_ns > range_end_ns;
+		track->end_ns = MIN(end_ns, range_end_ns);
+		stop_reading(track);
+	}
+	if (!track->in_range)
+		skip_to_range(track);
+	while (ready->count && ready->items[ready->count - 1].time_ns > range_end_ns)
+		ready->count--;
+	return count;
+}
+
+void track_close(struct track *track)
+{
+	if (!track)
+		return;
+	stop_reading(track);
+	array_free(&track->ready);
+	array_free(&track->outer);
+	free(track);
+}

@@ -1,0 +1,39 @@
+/* One task's way into the timeline: from the file, through the filter, to the range. */
+#pragma once
+
+#include "format/cursor.h"
+#include "user/timeline/session.h"
+
+typedef ARRAY(struct event) event_array;
+
+struct track {
+	const struct session *session;
+	bool clip;
+	struct trace_cursor *cursor; /* NULL once it has ended */
+	struct filter_task *filter;
+	event_array ready;
+	size_t taken; /* of those that are ready */
+	event_array outer; /* until the range starts: the open frames */
+	uint32_t outer_stack_id;
+	bool in_range;
+	bool cut;
+	uint64_t end_ns;
+};
+
+#define TRACK_BATCH_LIMIT 512
+
+struct track *track_open(const struct session *session, size_t chunk,
+			 struct trace_prefetcher *prefetcher, bool clip);
+
+/* Reads up to @batch events, and returns how many. Those that pass replace the ready ones. */
+size_t track_read(struct track *track, size_t batch);
+
+void track_close(struct track *track);
+
+/* Reading may stop after this time: -t needs to see how long the range's last calls go on. */
+static inline uint64_t track_horizon_ns(const struct session *session)
+{
+	uint64_t extra_ns = session->filter ? session->options->filter->min_duration_ns : 0;
+
+	return session->end_ns > UINT64_MAX - extra_ns ? UINT64_MAX : session->end_ns + extra_ns;
+}
