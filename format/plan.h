@@ -20,8 +20,20 @@ enum plan_hook {
 	HOOK_UNWRAP_CALLERS, /* at its entry: the same for this many callers, by frame pointers */
 	HOOK_EXIT, /* where it leaves, with the stack pointer as at its entry */
 
+	/* Right before a HOOK_ENTRY, with an enum gate_action. It may jump over that. */
+	HOOK_GATE,
+
 	HOOK_INTERCEPT, /* at the entry of a function below, with its number */
 	PLAN_HOOKS
+};
+
+/* What a function does to the number of levels that the filter shows below it. */
+enum gate_action {
+	GATE_PLAIN, /* uses one up; only such a call is ever skipped */
+	GATE_PASS, /* leaves it */
+	GATE_SELECT, /* starts it afresh */
+	GATE_EXCLUDE, /* makes it 0 */
+	GATE_OPEN, /* something else, so that all below it is recorded */
 };
 
 /* Functions that the target must know about, whether or not they are traced. */

@@ -137,11 +137,20 @@ enum pool_trouble {
 	POOL_TROUBLES
 };
 
+#define GATE_UNLIMITED UINT32_MAX
+
+/* As much of the filter as lets a target skip calls. */
+struct gate_settings {
+	uint32_t levels; /* -D, or GATE_UNLIMITED; 0 if nothing may be skipped */
+	uint32_t selects; /* nothing is shown outside a GATE_SELECT function */
+};
+
 struct pool_header {
 	uint32_t
 		recorder; /* a robust futex: it holds the recorder's tid for as long as it drains */
 	uint64_t vdso_clock; /* 0 if ticks are the CPU's; else clock_gettime's offset in the vDSO */
 	uint32_t block_limit; /* blocks below this may be used */
+	struct gate_settings gate;
 	uint32_t troubles; /* a bit for each */
 
 	_Alignas(64) uint64_t recent_ticks; /* for threads that may not read a clock */

@@ -8,6 +8,7 @@
 
 #include "format/plan.h"
 #include "inproc/exec.h"
+#include "inproc/gate.h"
 #include "inproc/lane.h"
 #include "inproc/modules.h"
 #include "inproc/process.h"
@@ -129,8 +130,10 @@ static void on_syscall(struct arch_call *call)
 
 static void on_longjmp(struct arch_call *call)
 {
-	lane_emit(raw_code(RAW_LANDED, 0),
-		  arch_jump_buffer_sp((const uint64_t *)call->arguments[0]), NULL);
+	uint64_t sp = arch_jump_buffer_sp((const uint64_t *)call->arguments[0]);
+
+	gate_leave(sp - sizeof(uintptr_t));
+	lane_emit(raw_code(RAW_LANDED, 0), sp, NULL);
 }
 
 /* A personality routine calls _Unwind_SetIP when it has chosen a handler or a cleanup to run. */
@@ -142,6 +145,7 @@ static void on_landing(struct arch_call *call)
 			arch_landing_sp(get_cfa((struct _Unwind_Context *)call->arguments[0])),
 	};
 
+	gate_leave(payload.landing_sp - sizeof(uintptr_t));
 	lane_emit(raw_code(RAW_LANDING, 0), call->sp, &payload);
 }
 
@@ -150,7 +154,11 @@ static void declare_stack(const struct arch_call *call, const stack_t *stack)
 	union raw_payload payload = {
 		.stack = { (uintptr_t)stack->ss_sp, (uintptr_t)stack->ss_sp + stack->ss_size },
 	};
+	uint64_t low, high;
 
+	thread_stack(&low, &high);
+	if (payload.stack.low < high && payload.stack.high > low)
+		gate_give_up();
 	lane_emit(raw_code(RAW_STACK, 0), call->sp - 1, &payload);
 }
 

@@ -6,6 +6,7 @@
 
 #include "inproc/bytes.h"
 #include "inproc/errand.h"
+#include "inproc/gate.h"
 #include "inproc/patch.h"
 #include "inproc/pool.h"
 #include "inproc/system.h"
@@ -198,6 +199,7 @@ void modules_update(void)
 			working = receive_plan(socket, module);
 		module->is_new = false;
 	}
+	gate_update();
 	if (!working)
 		pool_report(TROUBLE_LIBRARY);
 	sys(SYS_close, socket);

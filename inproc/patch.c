@@ -14,9 +14,10 @@
 typedef int32_t distance __attribute__((may_alias, aligned(1)));
 
 static void (*const hooks[PLAN_HOOKS])(void) = {
-	[HOOK_ENTRY] = hook_entry,    [HOOK_ENTRY_BARE] = hook_entry_bare,
-	[HOOK_UNWRAP] = hook_unwrap,  [HOOK_UNWRAP_CALLERS] = hook_unwrap_callers,
-	[HOOK_EXIT] = hook_exit_bare, [HOOK_INTERCEPT] = hook_intercept,
+	[HOOK_ENTRY] = hook_entry,	   [HOOK_ENTRY_BARE] = hook_entry_bare,
+	[HOOK_UNWRAP] = hook_unwrap,	   [HOOK_UNWRAP_CALLERS] = hook_unwrap_callers,
+	[HOOK_EXIT] = hook_exit_bare,	   [HOOK_GATE] = hook_gate,
+	[HOOK_INTERCEPT] = hook_intercept,
 };
 
 static uintptr_t page_down(uintptr_t address)

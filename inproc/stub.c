@@ -1,6 +1,8 @@
 /* Gives call sites their stubs, and takes stubs out of frames that must show a true address. */
 #include "inproc/stub.h"
 
+#include "format/plan.h"
+#include "inproc/gate.h"
 #include "inproc/lane.h"
 #include "inproc/pool.h"
 #include "inproc/thread.h"
@@ -21,6 +23,7 @@ uint32_t stub_create(uintptr_t return_address)
 	do {
 		if (stub == STUB_COUNT - 1) {
 			pool_report(TROUBLE_STUBS);
+			gate_give_up();
 			return 0;
 		}
 	} while (!__atomic_compare_exchange_n(&last_stub, &stub, stub + 1, true, __ATOMIC_RELAXED,
@@ -41,6 +44,7 @@ void stub_unwrap(uintptr_t *slot)
 	if (stub >= STUB_COUNT)
 		return;
 	*slot = stub_returns[stub];
+	gate_enter(GATE_OPEN, (uintptr_t)slot, true);
 	lane_emit(raw_code(RAW_UNWRAPPED, 0), (uintptr_t)slot, NULL);
 }
 

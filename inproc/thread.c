@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/rseq.h>
 
+#include "inproc/gate.h"
 #include "inproc/lane.h"
 #include "inproc/pool.h"
 #include "inproc/process.h"
@@ -84,6 +85,7 @@ void thread_expect_storage(uintptr_t pointer, uintptr_t tid_word)
 {
 	if (tid_word == pointer + ARCH_TCB_TID)
 		return; /* pthread_create */
+	gate_give_up();
 	process_shut_fast_path();
 	alien_pointers[__atomic_fetch_add(&alien_count, 1, __ATOMIC_SEQ_CST) % GUEST_LIMIT] =
 		pointer;
@@ -167,6 +169,7 @@ void thread_prepare_child(uintptr_t sp, enum sharing sharing)
 		return;
 	this_thread.fork_ticket = ticket;
 	if (sharing > this_thread.sharing) {
+		gate_give_up();
 		this_thread.sharing_sp = sp;
 		this_thread.sharing = sharing;
 		__atomic_store_n(&this_thread.lane.fast_process, NEVER_FAST, __ATOMIC_SEQ_CST);

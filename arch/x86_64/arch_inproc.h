@@ -10,7 +10,10 @@
 #define STUB_BUCKETS (1 << 18)
 #define STUB_BUCKET_SHIFT 2
 
-/* Offsets in struct hook_page and struct lane. */
+/* Offsets in struct gate, struct hook_page and struct lane. */
+#define GATE_SHUT_LOW 0
+#define GATE_SHUT_SIZE 8
+#define GATE_TOP_SLOT 16
 #define HOOK_PAGE_RSEQ 0
 #define HOOK_PAGE_PROCESS 8
 #define LANE_BLOCK 0
@@ -57,6 +60,7 @@ void hook_entry_bare(void);
 void hook_unwrap(void);
 void hook_unwrap_callers(void);
 void hook_exit_bare(void);
+void hook_gate(void);
 void hook_intercept(void);
 
 extern const char stub_arena[];

@@ -17,6 +17,7 @@
 #define STUB_NEXT	-16		/* the trampoline's way on, if the slot is popped */
 #define BODY_NEXT	-24		/* and if it is not */
 #define JUMP_BYTES	4
+#define HOOK_CALL_BYTES	15
 
 /* In every hook. */
 #define SAVED_RAX	-32
@@ -109,9 +110,9 @@
 .endm
 
 /* Goes on in the trampoline, with no new stub. */
-.macro LEAVE_TO_BODY
+.macro LEAVE_TO_BODY skip=0
 	mov	(%rsp), %rax
-	add	$JUMP_BYTES, %rax
+	add	$JUMP_BYTES + \skip, %rax
 	mov	%rax, BODY_NEXT(%rsp)
 	RESTORE
 	ret	$8
@@ -230,6 +231,26 @@ HOOK hook_unwrap_callers
 	LEAVE_TO_BODY
 END hook_unwrap_callers
 
+HOOK hook_gate
+	cmpb	$0, gate_is_working(%rip)
+	je	2f
+	lea	SLOT(%rsp), %rsi
+	mov	this_gate@gottpoff(%rip), %rax
+	mov	%rsi, %rdx
+	sub	%fs:GATE_SHUT_LOW(%rax), %rdx
+	cmp	%fs:GATE_SHUT_SIZE(%rax), %rdx
+	jae	1f
+	cmpl	$0, ARGUMENT(%rsp)		/* GATE_PLAIN */
+	jne	1f
+	LEAVE_TO_BODY HOOK_CALL_BYTES
+1:	xor	%edx, %edx
+	IS_STUB	SLOT(%rsp)
+	setb	%dl
+	mov	ARGUMENT(%rsp), %ecx
+	CALL_C	gate_enter
+2:	LEAVE_TO_BODY
+END hook_gate
+
 /* Builds a struct arch_call. Intercepted functions follow the ABI, so flags are dead. */
 FUNCTION hook_intercept
 	.cfi_def_cfa_offset SLOT + 8
@@ -264,6 +285,8 @@ END hook_intercept
 /* A stub jumps here when the body has returned, with the true return address pushed. */
 FUNCTION hook_exit
 	SAVE
+	cmpb	$0, gate_is_working(%rip)
+	jne	.Lgate
 	RESERVE	exit, RAW_BYTES
 	mov	$CODE(RAW_EXIT), %eax
 	mov	%rsp, %rdx
@@ -277,6 +300,14 @@ FUNCTION hook_exit
 	xor	%edx, %edx
 	CALL_C	lane_emit
 	jmp	.Lexit_end
+
+.Lgate:
+	mov	this_gate@gottpoff(%rip), %rax
+	cmp	%fs:GATE_TOP_SLOT(%rax), %rsp
+	jb	.Lexit_retry
+	mov	%rsp, %rcx
+	CALL_C	gate_leave
+	jmp	.Lexit_retry
 END hook_exit
 
 /* -finstrument-functions calls these two as ordinary functions: %rdi = function, %rsi = caller. */
