@@ -27,6 +27,7 @@ static int open_temporary(void)
 
 int run_live(const struct options *options)
 {
+	struct record_options record = options->record;
 	struct record_result result;
 	bool shown;
 	int fd;
@@ -34,7 +35,8 @@ int run_live(const struct options *options)
 	if (!replay_fields_are_valid(options->view.fields))
 		return 1;
 	fd = open_temporary();
-	result = record_to_file(&options->record, fd);
+	record.replayed = true;
+	result = record_to_file(&record, fd);
 	shown = !result.recorded ||
 		show_trace(fd, "the trace", &options->session, &options->view, view_replay);
 	close(fd);
