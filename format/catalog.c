@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "format/reader_state.h"
+#include "format/shape.h"
 
 /* No real catalog compresses better than this, or has more entries than its file has bytes. */
 #define EXPANSION_LIMIT 256
@@ -50,6 +51,8 @@ static bool read_function(struct trace_reader *reader, struct scanner *entry)
 	function.size = (uint32_t)scan_number(entry);
 	function.module = (uint32_t)scan_number(entry);
 	function.flags = (uint32_t)scan_number(entry);
+	function.line = entry->left ? (uint32_t)scan_number(entry) : 0;
+	function.source = entry->left ? scan_string(entry) : "";
 	return store(reader, CATALOG_FUNCTION, number, &function, sizeof(function));
 }
 
@@ -111,11 +114,21 @@ static bool read_gap(struct trace_reader *reader, struct scanner *entry)
 	return store(reader, CATALOG_GAP, number, (const void *)&text, sizeof(text));
 }
 
+static bool read_shape(struct trace_reader *reader, struct scanner *entry)
+{
+	struct value_shape *shape =
+		numbered(reader, CATALOG_SHAPE, scan_number(entry), sizeof(*shape));
+
+	if (shape && !shape->fields)
+		*shape = shape_scan(entry);
+	return shape;
+}
+
 static bool (*const entry_readers[CATALOG_KINDS])(struct trace_reader *, struct scanner *) = {
 	[CATALOG_MODULE] = read_module, [CATALOG_FUNCTION] = read_function,
 	[CATALOG_TASK] = read_task,	[CATALOG_TASK_EVENTS] = read_task_events,
 	[CATALOG_SKIP] = read_skip,	[CATALOG_INFO] = read_info,
-	[CATALOG_GAP] = read_gap,
+	[CATALOG_GAP] = read_gap,	[CATALOG_SHAPE] = read_shape,
 };
 
 static bool read_entries(struct trace_reader *reader, struct scanner entries)
@@ -179,6 +192,8 @@ static void publish(struct trace_reader *reader)
 		.skips = skips,
 		.infos = BYTES_ITEMS(&lists[CATALOG_INFO], struct trace_info),
 		.gaps = BYTES_ITEMS(&lists[CATALOG_GAP], const char *),
+		.shapes = BYTES_ITEMS(&lists[CATALOG_SHAPE], struct value_shape),
+		.shape_count = (uint32_t)BYTES_COUNT(&lists[CATALOG_SHAPE], struct value_shape),
 		.module_count = (uint32_t)BYTES_COUNT(&lists[CATALOG_MODULE], *modules),
 		.function_count = (uint32_t)BYTES_COUNT(&lists[CATALOG_FUNCTION], *functions),
 		.task_count = (uint32_t)BYTES_COUNT(&lists[CATALOG_TASK], *tasks),
@@ -194,6 +209,8 @@ static void publish(struct trace_reader *reader)
 		if (!functions[i].name || functions[i].module >= catalog->module_count)
 			functions[i].module = catalog->module_count - 1;
 		name_if_lost(reader, &functions[i].name);
+		if (!functions[i].source)
+			functions[i].source = "";
 	}
 	for (uint32_t i = 0; i < catalog->task_count; i++)
 		name_if_lost(reader, &tasks[i].name);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "format/reader_state.h"
+#include "format/value_columns.h"
 
 struct trace_cursor {
 	struct trace_reader *reader;
@@ -27,6 +28,7 @@ struct trace_cursor {
 	struct scanner left[COLUMN_COUNT];
 	uint64_t chunk_ns; /* what the next delta is added to */
 	bool met_unknown_kind;
+	struct value_weaver *weaver; /* from the first chunk with values on */
 };
 
 struct trace_cursor *trace_cursor_open(struct trace_reader *reader, size_t chunk,
@@ -51,6 +53,7 @@ struct trace_cursor *trace_cursor_open(struct trace_reader *reader, size_t chunk
 void trace_cursor_close(struct trace_cursor *cursor)
 {
 	chunk_free(&cursor->chunk);
+	free(cursor->weaver);
 	bytes_free(&cursor->mend.pushes);
 	free(cursor);
 }
@@ -88,6 +91,18 @@ static bool plan_mend(struct trace_cursor *cursor, size_t number)
 	return true;
 }
 
+/* Returns false if memory ran out. */
+static bool start_values(struct trace_cursor *cursor)
+{
+	if (!cursor->weaver && cursor->chunk.columns[COLUMN_VALUE_HEADS].size &&
+	    !(cursor->weaver = calloc(1, sizeof(*cursor->weaver))))
+		return false;
+	if (cursor->weaver)
+		value_weaver_start(cursor->weaver, cursor->chunk.columns,
+				   cursor->reader->catalog.shape_count);
+	return true;
+}
+
 static void start_chunk(struct trace_cursor *cursor)
 {
 	size_t number = cursor->next_chunk++;
@@ -102,7 +117,8 @@ static void start_chunk(struct trace_cursor *cursor)
 		cursor->left[i] = scanner_of(&cursor->chunk.columns[i]);
 	follows = cursor->summary->first_event == cursor->next_event &&
 		  scan_number(&cursor->left[COLUMN_STACK]) == cursor->depth;
-	if (!cursor->chunk.sound || (!follows && !plan_mend(cursor, number))) {
+	if (!start_values(cursor) || !cursor->chunk.sound ||
+	    (!follows && !plan_mend(cursor, number))) {
 		abandon_chunk(cursor);
 		return;
 	}
@@ -152,10 +168,10 @@ static int decode_rare(struct trace_cursor *cursor, uint32_t code, struct event 
 		kind = scan_number(&cursor->left[COLUMN_RARE_EVENTS]);
 		value = scan_number(&cursor->left[COLUMN_RARE_EVENTS]);
 	}
-	event->kind = (uint32_t)MIN(kind, EVENT_KINDS);
+	event->kind = kind < EVENT_VALUES ? (uint32_t)kind : EVENT_KINDS;
 	event->value = (uint32_t)value;
 	cursor->met_unknown_kind |= event->kind == EVENT_KINDS;
-	if (event_pushes(event->kind) && value >= unknown_function) {
+	if ((event_pushes(event->kind) || event->kind == EVENT_MARK) && value >= unknown_function) {
 		event->value = unknown_function;
 		reader->damage.catalog_damaged = true;
 	}
@@ -251,7 +267,26 @@ static size_t expand(struct trace_cursor *cursor, struct event *events, size_t c
 	cursor->depth = depth;
 	cursor->time_ns = cursor->chunk_ns;
 	cursor->next_event += count;
-	return cursor->met_unknown_kind ? without_unknown_kinds(events, count) : count;
+	return count;
+}
+
+/* Returns 0 at the end of the chunk, or if all that it read was unknown. */
+static size_t read_chunk(struct trace_cursor *cursor, struct event *events, size_t capacity)
+{
+	struct value_weaver *weaver = cursor->weaver;
+	size_t count = weaver ? value_weaver_read(weaver, events, capacity) : 0;
+
+	if (!weaver && cursor->left[COLUMN_DELTAS].left) {
+		count = expand(cursor, events, capacity);
+		return cursor->met_unknown_kind ? without_unknown_kinds(events, count) : count;
+	}
+	if (!count && cursor->left[COLUMN_DELTAS].left) {
+		weaver->next = 0;
+		weaver->count = expand(cursor, weaver->events, WEAVER_EVENTS);
+		count = value_weaver_read(weaver, events, capacity);
+	}
+	cursor->reader->damage.catalog_damaged |= weaver && weaver->damaged;
+	return count;
 }
 
 /* Returns whether events are lost after the last that was read. */
@@ -274,14 +309,16 @@ size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size
 	for (;;) {
 		while (count < capacity && next_mending(cursor, &events[count]))
 			count++;
-		if (!count && cursor->left[COLUMN_DELTAS].left)
-			count = expand(cursor, events, capacity);
-		else if (!count && cursor->next_chunk < cursor->end_chunk)
-			start_chunk(cursor);
-		else if (count || !plan_lost_tail(cursor))
-			return count;
+		if (!count)
+			count = read_chunk(cursor, events, capacity);
 		if (count)
 			return count;
+		if (cursor->left[COLUMN_DELTAS].left)
+			continue;
+		if (cursor->next_chunk < cursor->end_chunk)
+			start_chunk(cursor);
+		else if (!plan_lost_tail(cursor))
+			return 0;
 	}
 }
 

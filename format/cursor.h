@@ -27,8 +27,9 @@ void trace_cursor_close(struct trace_cursor *cursor);
 
 /*
  * Returns how many events it stored, and 0 at the end. They are cleanly nested, in time order and
- * name only the catalog's functions, whatever the file holds. Damage shows as an EVENT_LOST, an
- * EVENT_CLOSE for each frame that ended in it, and the push of each that began in it and lasted.
+ * name only the catalog's functions and shapes, whatever the file holds. Damage shows as an
+ * EVENT_LOST, an EVENT_CLOSE for each frame that ended in it, and the push of each that began in it
+ * and lasted.
  */
 size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size_t capacity);
 

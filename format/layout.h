@@ -75,6 +75,7 @@ enum catalog_kind {
 	CATALOG_SKIP,
 	CATALOG_INFO,
 	CATALOG_GAP,
+	CATALOG_SHAPE,
 	CATALOG_KINDS
 };
 
@@ -85,6 +86,8 @@ enum chunk_column {
 	COLUMN_DELTAS,
 	COLUMN_RARE_EVENTS,
 	COLUMN_LONG_DELTAS,
+	COLUMN_VALUE_HEADS, /* a chunk without values ends before this */
+	COLUMN_VALUE_WORDS,
 	COLUMN_COUNT
 };
 

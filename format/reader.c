@@ -156,12 +156,20 @@ void trace_reader_close(struct trace_reader *reader)
 {
 	for (size_t i = 0; i < BYTES_COUNT(&reader->texts, struct bytes); i++)
 		bytes_free(&BYTES_ITEMS(&reader->texts, struct bytes)[i]);
+	for (size_t i = 0; i < BYTES_COUNT(&reader->lists[CATALOG_SHAPE], struct value_shape); i++)
+		free((void *)BYTES_ITEMS(&reader->lists[CATALOG_SHAPE], struct value_shape)[i]
+			     .fields);
 	for (size_t kind = 0; kind < CATALOG_KINDS; kind++)
 		bytes_free(&reader->lists[kind]);
 	bytes_free(&reader->texts);
 	bytes_free(&reader->records);
 	unpacker_free(&reader->unpacker);
 	free(reader);
+}
+
+void trace_reader_ignore_values(struct trace_reader *reader)
+{
+	reader->ignores_values = true;
 }
 
 const struct trace_catalog *trace_reader_catalog(const struct trace_reader *reader)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "format/trace.h"
+#include "format/value.h"
 
 struct trace_reader;
 
@@ -37,9 +38,11 @@ struct trace_catalog {
 	const struct trace_skip *skips;
 	const struct trace_info *infos;
 	const char *const *gaps;
+	const struct value_shape *shapes; /* one that damage took has no fields */
 	uint32_t module_count;
 	uint32_t function_count;
 	uint32_t task_count;
+	uint32_t shape_count;
 	size_t skip_count;
 	size_t info_count;
 	size_t gap_count;
@@ -68,6 +71,9 @@ bool trace_file_is_trace(int fd);
  */
 struct trace_reader *trace_reader_open(int fd);
 void trace_reader_close(struct trace_reader *reader);
+
+/* From now on its cursors leave values out, which spares decompressing them. */
+void trace_reader_ignore_values(struct trace_reader *reader);
 
 const struct trace_catalog *trace_reader_catalog(const struct trace_reader *reader);
 const struct trace_damage *trace_reader_damage(const struct trace_reader *reader);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "format/value_columns.h"
 #include "format/writer_state.h"
 
 /* An event takes up to three bytes, so the streams of a writer share 24 MB. */
@@ -12,6 +13,9 @@
 /* A chunk repeats a stack of this depth, or of one frame for so many events, in full. */
 #define SHALLOW_DEPTH 32
 #define EVENTS_PER_REPEATED_FRAME 256
+
+/* A chunk is full, too, with so many bytes of values for each event that it has room for. */
+#define VALUE_BYTES_PER_EVENT 8
 
 #define RECORDING_TIME_UNIT_NS 10
 
@@ -29,6 +33,7 @@ struct trace_stream {
 	uint64_t last_units; /* the time of the last event */
 	uint32_t exits; /* that no op holds yet */
 	uint32_t stack_id;
+	struct value_packer values;
 
 	struct bytes frames; /* struct event: the push of each open frame, then spare room */
 	size_t depth;
@@ -91,6 +96,7 @@ static void write_chunk(struct trace_stream *stream)
 	writer_put_chunk(stream->writer, chunk, stream->columns);
 	chunk->first_event += chunk->event_count;
 	chunk->flags = 0;
+	stream->values = (struct value_packer){ 0 };
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		stream->columns[i].size = 0;
 	if (stream->capacity > fair_capacity(stream->writer))
@@ -160,9 +166,12 @@ static void grow_or_write(struct trace_stream *stream)
 static size_t make_room(struct trace_stream *stream, uint64_t time_ns)
 {
 	struct bytes *ops = &stream->columns[COLUMN_OPS], *deltas = &stream->columns[COLUMN_DELTAS];
+	size_t value_bytes =
+		stream->columns[COLUMN_VALUE_HEADS].size + stream->columns[COLUMN_VALUE_WORDS].size;
 	size_t spare_frames;
 
-	if (deltas->size == stream->capacity)
+	if (deltas->size == stream->capacity ||
+	    value_bytes > stream->capacity * VALUE_BYTES_PER_EVENT)
 		grow_or_write(stream);
 	spare_frames = MAX(SHALLOW_DEPTH, stream->capacity / EVENTS_PER_REPEATED_FRAME);
 	if (!bytes_reserve(deltas, stream->capacity - deltas->size) ||
@@ -275,7 +284,10 @@ static void append_fitting(struct trace_stream *stream, const struct event *even
 					      RECORDING_TIME_UNIT_NS);
 		else
 			done += append_common(stream, events + done, count - done, unit_ns);
-		if (done < count)
+		if (done < count && event_is_attached(events[done].kind))
+			done += value_columns_put(&stream->values, stream->columns, events + done,
+						  count - done);
+		else if (done < count)
 			append_rare(stream, &events[done++]);
 	}
 }
@@ -283,14 +295,18 @@ static void append_fitting(struct trace_stream *stream, const struct event *even
 void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count)
 {
 	while (stream && count) {
-		size_t room = make_room(stream, events->time_ns);
+		/* Values join their owner before the chunk may end. */
+		size_t taken = value_columns_put(&stream->values, stream->columns, events, count);
 
-		if (!room)
-			return;
-		room = MIN(room, count);
-		append_fitting(stream, events, room);
-		events += room;
-		count -= room;
+		if (!taken) {
+			taken = make_room(stream, events->time_ns);
+			if (!taken)
+				return;
+			taken = MIN(taken, count);
+			append_fitting(stream, events, taken);
+		}
+		events += taken;
+		count -= taken;
 	}
 }
 

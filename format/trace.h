@@ -24,6 +24,9 @@ struct trace_function {
 	uint32_t size;
 	uint32_t module;
 	uint32_t flags;
+	uint32_t line;
+	const char
+		*source; /* its file; if that is unknown, NULL when writing and "" when reading */
 };
 
 enum trace_task_state {

@@ -62,8 +62,12 @@ void chunk_load(struct chunk *chunk, const struct trace_reader *reader, size_t n
 	const struct index_entry *record = reader_chunk(reader, number);
 
 	chunk->sound = unpacker_load(unpacker, reader->fd, record);
-	for (size_t i = 0; chunk->sound && i < COLUMN_COUNT; i++)
+	chunk->columns[COLUMN_VALUE_HEADS].size = 0;
+	for (size_t i = 0; chunk->sound && i < COLUMN_COUNT; i++) {
+		if (i == COLUMN_VALUE_HEADS && (!unpacker->frames.left || reader->ignores_values))
+			break;
 		chunk->sound = unpacker_next(unpacker, &chunk->columns[i]);
+	}
 	chunk->sound &= chunk->columns[COLUMN_DELTAS].size == record->summary.event_count;
 }
 

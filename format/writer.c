@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "format/shape.h"
 #include "format/writer_state.h"
 
 #define CATALOG_BATCH_BYTES (64u << 10)
@@ -243,7 +244,19 @@ uint32_t trace_writer_add_function(struct trace_writer *writer,
 	bytes_put_number(entry, function->size);
 	bytes_put_number(entry, function->module);
 	bytes_put_number(entry, function->flags);
+	bytes_put_number(entry, function->line);
+	bytes_put_string(entry, function->source);
 	end_entry(writer, CATALOG_FUNCTION);
+	return number;
+}
+
+uint32_t trace_writer_add_shape(struct trace_writer *writer, const struct value_shape *shape)
+{
+	struct bytes *entry = begin_entry(writer);
+	uint32_t number = put_new_number(writer, CATALOG_SHAPE);
+
+	shape_put(entry, shape);
+	end_entry(writer, CATALOG_SHAPE);
 	return number;
 }
 
@@ -354,6 +367,8 @@ void writer_put_chunk(struct trace_writer *writer, struct record_summary *summar
 	packer_begin(packer);
 	for (size_t i = 0; i < COLUMN_COUNT; i++) {
 		packer->record.failed |= columns[i].failed;
+		if (i >= COLUMN_VALUE_HEADS && !columns[COLUMN_VALUE_HEADS].size)
+			continue;
 		packer_add_frame(packer, columns[i].data, columns[i].size,
 				 i == COLUMN_DELTAS ? PACK_NOISE : PACK_REPEATS);
 	}

@@ -9,6 +9,7 @@
 
 #include "format/event.h"
 #include "format/trace.h"
+#include "format/value.h"
 
 struct trace_writer;
 struct trace_stream;
@@ -27,11 +28,12 @@ struct trace_writer *trace_writer_create(int fd, const struct trace_writer_optio
  */
 int trace_writer_error(const struct trace_writer *writer);
 
-/* These three return the new number. It reaches the file before any chunk that uses it. */
+/* These return the new number. It reaches the file before any chunk that uses it. */
 uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace_module *module);
 uint32_t trace_writer_add_function(struct trace_writer *writer,
 				   const struct trace_function *function);
 uint32_t trace_writer_add_task(struct trace_writer *writer, const struct trace_task *task);
+uint32_t trace_writer_add_shape(struct trace_writer *writer, const struct value_shape *shape);
 
 void trace_writer_update_task(struct trace_writer *writer, uint32_t number,
 			      const struct trace_task *task);
@@ -55,7 +57,7 @@ struct trace_stream *trace_stream_open(struct trace_writer *writer, uint32_t tas
 /* Compresses and writes, on the calling thread, each chunk that fills up. */
 void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count);
 
-/* Writes what it holds as a short chunk. */
+/* Writes what it holds as a short chunk. The last event must have all its values by now. */
 void trace_stream_flush(struct trace_stream *stream);
 
 /* Flushes and frees. */

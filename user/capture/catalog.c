@@ -290,6 +290,16 @@ uint32_t catalog_add_function(struct catalog *catalog, const struct trace_functi
 	return number;
 }
 
+uint32_t catalog_add_shape(struct catalog *catalog, const struct value_shape *shape)
+{
+	uint32_t number;
+
+	pthread_mutex_lock(&catalog->lock);
+	number = trace_writer_add_shape(catalog->writer, shape);
+	pthread_mutex_unlock(&catalog->lock);
+	return number;
+}
+
 static uint32_t function_of_site(struct catalog *catalog, uint32_t id)
 {
 	struct site site;

@@ -46,6 +46,9 @@ const uint32_t *catalog_known_sites(const struct catalog *catalog);
 uint32_t catalog_add_function(struct catalog *catalog, const struct trace_function *function,
 			      const char *module_name);
 
+/* Copies @shape into the trace, and returns the number for its EVENT_VALUES. */
+uint32_t catalog_add_shape(struct catalog *catalog, const struct value_shape *shape);
+
 /* These give a function's number in the trace, or NO_FUNCTION. */
 uint32_t catalog_function(struct catalog *catalog, uint32_t site);
 uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t address);

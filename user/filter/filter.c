@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include "format/value.h"
+
 #define OUTPUT_EVENTS 512
 
 enum action {
@@ -35,7 +37,8 @@ struct filter_task {
 	event_sink_fn *sink;
 	void *context;
 	ARRAY(struct scope) scopes; /* the outermost, then one for each open frame */
-	ARRAY(struct event) held; /* pushes of the innermost frames, too young to pass yet */
+	ARRAY(struct event) held; /* young pushes, and the values and marks that came since */
+	bool owner_kept; /* values share the fate of the last other event */
 };
 
 struct output {
@@ -131,6 +134,8 @@ static inline bool is_chosen(struct filter_task *task, const struct event *event
 		array_push(&task->scopes, scope);
 		return scope.shown;
 	}
+	if (event->kind == EVENT_MARK)
+		return enter(task->filter, scope, event->value).shown;
 	if (!event_pops(event->kind))
 		return true;
 	task->scopes.count--;
@@ -148,6 +153,21 @@ static void release(struct filter_task *task, size_t count)
 		task->held.count * sizeof(*task->held.items));
 }
 
+/* Forgets the innermost held call, with all that it holds, if it was too short. */
+static inline bool drop_if_short(struct filter_task *task, uint64_t end_ns)
+{
+	size_t count = task->held.count;
+
+	while (count && !event_pushes(task->held.items[count - 1].kind))
+		count--;
+	if (!count ||
+	    end_ns - task->held.items[count - 1].time_ns >= task->filter->options->min_duration_ns)
+		return false;
+	task->held.count = count - 1;
+	task->owner_kept = false;
+	return true;
+}
+
 /*
  * The second stage. A call that is suspended or resumed always passes, since only a part of its
  * time is known here. So do the callers of whatever passes.
@@ -156,18 +176,16 @@ static inline bool is_long_enough(struct output *output, const struct event *eve
 {
 	struct filter_task *task = output->task;
 
-	if (event->kind == EVENT_ENTRY || event->kind == EVENT_INHERIT) {
+	if (event->kind == EVENT_ENTRY || event->kind == EVENT_INHERIT ||
+	    (task->held.count && event->kind >= EVENT_MARK)) {
 		array_push(&task->held, *event);
 		return false;
 	}
 	if (!task->held.count)
 		return true;
 	if (event_pops(event->kind) && event->kind != EVENT_SUSPEND &&
-	    event->time_ns - task->held.items[task->held.count - 1].time_ns <
-		    task->filter->options->min_duration_ns) {
-		task->held.count--;
+	    drop_if_short(task, event->time_ns))
 		return false;
-	}
 	flush(output);
 	release(task, task->held.count);
 	return true;
@@ -180,9 +198,12 @@ void filter_task_run(struct filter_task *task, const struct event *events, size_
 
 	output.task = task;
 	output.count = 0;
-	for (const struct event *event = events; event < events + count; event++)
-		if (is_chosen(task, event) && (!timed || is_long_enough(&output, event)))
+	for (const struct event *event = events; event < events + count; event++) {
+		if (!event_is_attached(event->kind))
+			task->owner_kept = is_chosen(task, event);
+		if (task->owner_kept && (!timed || is_long_enough(&output, event)))
 			emit(&output, event);
+	}
 	flush(&output);
 }
 

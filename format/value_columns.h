@@ -1,0 +1,47 @@
+/*
+ * The two columns of a chunk that hold values, both ways. Values are no events of the chunk's, and
+ * lie in the same chunk as their owner, so no seek or damage can part them.
+ */
+#pragma once
+
+#include "format/bytes.h"
+#include "format/layout.h"
+#include "format/value.h"
+
+/* All zeroes is right for an empty chunk. */
+struct value_packer {
+	size_t owner; /* of the last head, from 1 */
+	size_t words; /* that it has so far */
+};
+
+/*
+ * Takes the attached events that @events begins with, and returns how many there were. Their owner
+ * is the last event in @columns.
+ */
+size_t value_columns_put(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
+			 const struct event *events, size_t count);
+
+#define WEAVER_EVENTS 128
+
+/* Puts values back among a chunk's events. */
+struct value_weaver {
+	struct scanner heads;
+	struct scanner words;
+	uint32_t shape_count;
+	bool damaged; /* values were left out */
+
+	uint64_t owners_to_go; /* before the next head's values are due */
+	bool has_head;
+	size_t words_due;
+	struct event owner;
+
+	size_t next;
+	size_t count;
+	struct event events[WEAVER_EVENTS]; /* the cursor fills these whenever nothing is left */
+};
+
+void value_weaver_start(struct value_weaver *weaver, const struct bytes columns[COLUMN_COUNT],
+			uint32_t shape_count);
+
+/* Returns 0 when it needs more events. */
+size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size_t capacity);
