@@ -108,6 +108,13 @@ static void print_tree(struct graph *graph, const struct tree *tree, uint32_t to
 	output_text(graph->output, "\n");
 }
 
+/* A trace is one session, known by the time of its first event. */
+static void print_title(const struct graph *graph, const char *name)
+{
+	output_format(graph->output, "# Function Call Graph for '%s' (session: %016" PRIx64 ")\n",
+		      name, graph->session->catalog->first_ns);
+}
+
 static void print_backtrace(struct graph *graph, const struct tree *tree, uint32_t node,
 			    size_t number)
 {
@@ -141,10 +148,8 @@ static bool print_function(struct graph *graph, const struct tree *tree, uint32_
 	while (starts[count] != TREE_ROOT)
 		count++;
 	if (count) {
-		output_format(graph->output,
-			      "# Function Call Graph for '%s'\n"
-			      "=============== BACKTRACE ===============\n",
-			      graph->session->names[function].text);
+		print_title(graph, graph->session->names[function].text);
+		output_text(graph->output, "=============== BACKTRACE ===============\n");
 		for (size_t i = 0; i < count && !graph->output->error; i++)
 			print_backtrace(graph, tree, starts[count - 1 - i], i);
 		print_tree(graph, &focus, focus.first_child[TREE_ROOT]);
@@ -209,7 +214,7 @@ bool view_graph(struct session *session, const struct view_options *options, str
 	tree_build(&tree, session, &analysis);
 	graph.program = program_name(session);
 	if (!options->function) {
-		output_format(output, "# Function Call Graph for '%s'\n", graph.program);
+		print_title(&graph, graph.program);
 		print_tree(&graph, &tree, TREE_ROOT);
 	}
 	array_for_each(function, &functions)

@@ -59,7 +59,8 @@ static char *field_delta(char *at, struct replay_fields *fields, const struct re
 	uint64_t previous_ns = fields->tasks[line->task].previous_ns;
 
 	fields->tasks[line->task].previous_ns = line->time_ns;
-	return put_time_or_blank(at, fields, line->time_ns - previous_ns, !previous_ns);
+	return put_time_or_blank(at, fields, line->time_ns - previous_ns,
+				 line->time_ns <= previous_ns);
 }
 
 static char *field_elapsed(char *at, struct replay_fields *fields, const struct replay_line *line)
@@ -140,6 +141,7 @@ static void make_labels(struct replay_fields *fields)
 
 		labels->tid_length = (uint8_t)snprintf(labels->tid, sizeof(labels->tid), "[%6u]",
 						       catalog->tasks[i].tid);
+		labels->previous_ns = catalog->extents[i].first_ns;
 		fill_label(labels->name, sizeof(labels->name), catalog->tasks[i].name);
 	}
 	for (uint32_t i = 0; i < catalog->module_count; i++)

@@ -161,11 +161,12 @@ static void report_damage(const struct session *session)
 {
 	const struct trace_damage *damage = trace_reader_damage(session->reader);
 	const char *names = damage->catalog_damaged ? ", and some names are missing" : "";
+	const char *bounds = session->unseen_returns ? ", some times are upper bounds" : "";
 	const char *end = damage->unfinished ? "; it is also unfinished or truncated" : "";
 
 	if (damage->missing_events)
-		say("%s is damaged: %" PRIu64 " events are missing%s%s", session->path,
-		    damage->missing_events, names, end);
+		say("%s is damaged: %" PRIu64 " events are missing%s%s%s", session->path,
+		    damage->missing_events, bounds, names, end);
 	else if (damage->unreadable_bytes)
 		say("%s is damaged: %" PRIu64 " bytes cannot be read%s%s", session->path,
 		    damage->unreadable_bytes, names, end);
@@ -179,13 +180,15 @@ static void report_damage(const struct session *session)
 
 static void report_gaps(const struct session *session)
 {
+	uint64_t damaged_events = trace_reader_damage(session->reader)->missing_events;
+
 	for (size_t i = 0; i < session->catalog->gap_count; i++)
 		say("%s", session->catalog->gaps[i]);
 	report_damage(session);
-	if (session->lost_events > trace_reader_damage(session->reader)->missing_events)
+	if (session->lost_events > damaged_events)
 		say("%" PRIu64 " events were lost, so counts and times are incomplete",
 		    session->lost_events);
-	if (session->unseen_returns)
+	if (session->unseen_returns && !damaged_events)
 		say("%" PRIu64 " calls returned unseen, so their times are upper bounds",
 		    session->unseen_returns);
 }
