@@ -115,7 +115,7 @@ static void start_chunk(struct trace_cursor *cursor)
 		chunk_load(&cursor->chunk, cursor->reader, number, &cursor->reader->unpacker);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		cursor->left[i] = scanner_of(&cursor->chunk.columns[i]);
-	follows = cursor->summary->first_event == cursor->next_event &&
+	follows = cursor->time_ns && cursor->summary->first_event == cursor->next_event &&
 		  scan_number(&cursor->left[COLUMN_STACK]) == cursor->depth;
 	if (!start_values(cursor) || !cursor->chunk.sound ||
 	    (!follows && !plan_mend(cursor, number))) {

@@ -189,7 +189,8 @@ static void report_gaps(const struct session *session)
 		say("%" PRIu64 " events were lost, so counts and times are incomplete",
 		    session->lost_events);
 	if (session->unseen_returns && !damaged_events)
-		say("%" PRIu64 " calls returned unseen, so their times are upper bounds",
+		say("some times are upper bounds: the return of %" PRIu64
+		    " of the calls was not seen",
 		    session->unseen_returns);
 }
 
