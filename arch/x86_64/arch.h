@@ -62,6 +62,7 @@ struct instruction {
 	uint8_t flow;
 	uint8_t operand;
 	bool is_short; /* a jump or branch with the reach of a short jump */
+	bool recurses; /* left to its reader: a tail call to its own function */
 	struct encoding encoding;
 };
 
@@ -128,9 +129,8 @@ struct frame_walk {
 	/* For arch/ alone. */
 	struct frame_rule rule_at_branch;
 	bool has_pushed;
-	uint8_t chain_register;
-	uint8_t chain_depth;
-	uint8_t chain_life;
+	uint16_t frame_pointers; /* a bit for each register that holds one */
+	uint8_t frames_up[16]; /* and whose it is */
 };
 
 void arch_walk_frame(struct frame_walk *walk, const struct instruction *instruction);

@@ -244,8 +244,6 @@ static void classify(const struct decoder *decoder, struct instruction *instruct
 
 	switch (encoding->opcode) {
 	case OP_LOOP ... OP_LOOP + 3:
-		encoding->tied = true;
-		/* fall through */
 	case OP_BRANCH_8 ... OP_BRANCH_8 + 15:
 	case OP_BRANCH ... OP_BRANCH + 15:
 		goes_to(instruction, FLOW_BRANCH);

@@ -6,11 +6,29 @@
 #include "arch.h"
 
 enum {
-	RSP = 4,
-	RBP = 5,
-	RDI = 7,
-	NO_REGISTER = 0xff
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15
 };
+
+#define NO_REGISTER 0xff
+#define BIT(reg) (1u << (reg))
+#define ARGUMENT_REGISTERS (BIT(RDI) | BIT(RSI) | BIT(RDX) | BIT(RCX) | BIT(R8) | BIT(R9))
+#define RESULT_REGISTERS (BIT(RAX) | BIT(RDX))
+#define KEPT_REGISTERS (BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15))
 
 enum {
 	MAP_0F = 0x100,

@@ -6,9 +6,6 @@
 #define DWARF_RSP 7
 #define FRAME_BASE_LOST 0xfffe
 
-/* Compilers follow a chain of frame pointers within a few instructions. */
-#define CHAIN_LIFE 12
-
 static bool has_frame_pointer(struct frame_rule rule)
 {
 	/* A realigned frame has a computed rule, and a copy of the return address above %rbp. */
@@ -44,8 +41,8 @@ static bool is_move(const struct encoding *encoding, uint8_t *to, uint8_t *from)
 /* How many frames up the frame pointer in @reg belongs, or -1 if it holds none. */
 static int frames_up(const struct frame_walk *walk, uint8_t reg)
 {
-	if (walk->chain_life && reg == walk->chain_register)
-		return walk->chain_depth;
+	if (reg != NO_REGISTER && walk->frame_pointers & BIT(reg))
+		return walk->frames_up[reg];
 	return reg == RBP && has_frame_pointer(walk->rule) ? 0 : -1;
 }
 
@@ -76,6 +73,25 @@ static void note_reads(struct frame_walk *walk, const struct instruction *instru
 		walk->callers_read = depth;
 }
 
+/* The registers that it may overwrite, as far as its operands tell. */
+static unsigned int overwritten(const struct instruction *instruction)
+{
+	const struct encoding *encoding = &instruction->encoding;
+	unsigned int opcode = encoding->opcode;
+	unsigned int rm = encoding->in_memory ? 0 : BIT(encoding->rm);
+
+	if (!instruction_falls_through(instruction))
+		return UINT16_MAX;
+	if (instruction->flow == FLOW_CALL)
+		return ~KEPT_REGISTERS;
+	if (!encoding->modrm_offset)
+		return (opcode & ~7) == OP_POP || (opcode & ~7) == OP_SET ? rm : 0;
+	if (opcode == OP_STORE || opcode == OP_ARITHMETIC_8 || opcode == OP_ARITHMETIC_32 ||
+	    opcode == OP_SET_32)
+		return rm;
+	return BIT(encoding->reg) | rm;
+}
+
 static void follow_chain(struct frame_walk *walk, const struct instruction *instruction)
 {
 	const struct encoding *encoding = &instruction->encoding;
@@ -83,17 +99,10 @@ static void follow_chain(struct frame_walk *walk, const struct instruction *inst
 
 	if (is_move(encoding, &to, &from) && to != RSP && to != RBP && !encoding->displacement &&
 	    frames_up(walk, from) >= 0) {
-		walk->chain_depth = frames_up(walk, from) + encoding->in_memory;
-		walk->chain_register = to;
-		walk->chain_life = CHAIN_LIFE;
-	} else if (walk->chain_life) {
-		bool overwritten = encoding->reg == walk->chain_register ||
-				   (!encoding->in_memory && encoding->rm == walk->chain_register);
-
-		walk->chain_life--;
-		if (overwritten || instruction->flow == FLOW_CALL ||
-		    !instruction_falls_through(instruction))
-			walk->chain_life = 0;
+		walk->frames_up[to] = frames_up(walk, from) + encoding->in_memory;
+		walk->frame_pointers |= BIT(to);
+	} else if (walk->frame_pointers) {
+		walk->frame_pointers &= ~overwritten(instruction);
 	}
 }
 

@@ -10,7 +10,7 @@ uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address)
 	for (size_t used = 0; arch_decode(bytes + used, size - used, address + used, &next);
 	     used += next.size) {
 		/* mold passes the relocation's number in %r11. */
-		bool sets_r11 = next.encoding.opcode == OP_SET + 3 && next.encoding.rm == 11;
+		bool sets_r11 = (next.encoding.opcode & ~7) == OP_SET && next.encoding.rm == R11;
 
 		if (next.flow == FLOW_JUMP && next.operand == OPERAND_MEMORY)
 			return next.target;

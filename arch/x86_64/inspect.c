@@ -3,26 +3,6 @@
 
 #include "encoding.h"
 
-#define BIT(number) (1u << (number))
-
-enum {
-	RAX,
-	RCX,
-	RDX,
-	RBX,
-	RSI = 6,
-	R8 = 8,
-	R9,
-	R12 = 12,
-	R13,
-	R14,
-	R15
-};
-
-#define ARGUMENT_REGISTERS (BIT(RDI) | BIT(RSI) | BIT(RDX) | BIT(RCX) | BIT(R8) | BIT(R9))
-#define RESULT_REGISTERS (BIT(RAX) | BIT(RDX))
-#define KEPT_REGISTERS (BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15))
-
 static csh capstone;
 
 /* NULL unless capstone reads the same bytes as one instruction. Good until the next call. */

@@ -97,14 +97,20 @@ void arch_write_moved(struct snippet *snippet, const struct instruction *instruc
 {
 	struct place target = to ? *to : (struct place){ .address = instruction->target };
 	unsigned int condition = instruction->encoding.opcode & 15;
+	bool counts = (instruction->encoding.opcode & ~3) == OP_LOOP;
+	uint8_t taken_bytes = (leaves ? HOOK_CALL_BYTES : 0) + ARCH_JUMP_BYTES;
 
-	if (instruction->flow == FLOW_BRANCH && !leaves) {
+	if (instruction->flow == FLOW_BRANCH && !leaves && !counts) {
 		PUT(snippet, 0x0f, (uint8_t)OP_BRANCH | condition);
 		put_distance(snippet, target);
 		return;
 	}
-	if (instruction->flow == FLOW_BRANCH)
-		PUT(snippet, OP_BRANCH_8 | (condition ^ 1), HOOK_CALL_BYTES + ARCH_JUMP_BYTES);
+	if (counts) { /* these have no long form and no opposite */
+		put(snippet, instruction->bytes, instruction->size - 1);
+		PUT(snippet, ARCH_SHORT_JUMP_BYTES, OP_JUMP_8, taken_bytes);
+	} else if (instruction->flow == FLOW_BRANCH) {
+		PUT(snippet, OP_BRANCH_8 | (condition ^ 1), taken_bytes);
+	}
 	if (leaves)
 		arch_write_hook(snippet, HOOK_EXIT, 0);
 	if (instruction->flow == FLOW_CALL)

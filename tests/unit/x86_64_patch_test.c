@@ -141,6 +141,14 @@ static void test_operands_keep_their_targets(void **state)
 	      TEN_CALLS);
 }
 
+static void test_counting_branches_move(void **state)
+{
+	(void)state;
+	check("FUNCTION f\n mov %edi, %ecx\n jrcxz 1f\n inc %ecx\n mov %ecx, %eax\n ret\n 1: mov "
+	      "$77, %eax\n ret\n END f",
+	      TEN_CALLS);
+}
+
 static void test_a_moved_call_leaves_the_original_return_address(void **state)
 {
 #define CALLEE "FUNCTION g\n mov (%rsp), %rax\n add %rdi, %rax\n ret\n END g\n"
@@ -164,6 +172,14 @@ static void test_loops_into_the_first_bytes_are_not_calls(void **state)
 	check("FUNCTION f\n 1: mov %rdi, %rax\n .fill 200, 1, 0xf8\n dec %rdi\n jg 1b\n ret\n END "
 	      "f",
 	      TEN_CALLS);
+}
+
+static void test_a_tail_call_to_itself_is_a_call(void **state)
+{
+	(void)state;
+	check("FUNCTION f\n PUSH_RBX\n mov %rdi, %rax\n POP_RBX\n btr $0, %edi\n jc f\n ret\n END "
+	      "f",
+	      (struct expected){ .calls = 15 });
 }
 
 static void test_a_loop_through_a_cold_part_is_not_a_call(void **state)
@@ -253,8 +269,10 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, workshop_enter, workshop_leave)
 	const struct CMUnitTest tests[] = {
 		TEST(test_operands_keep_their_targets),
+		TEST(test_counting_branches_move),
 		TEST(test_a_moved_call_leaves_the_original_return_address),
 		TEST(test_loops_into_the_first_bytes_are_not_calls),
+		TEST(test_a_tail_call_to_itself_is_a_call),
 		TEST(test_a_loop_through_a_cold_part_is_not_a_call),
 		TEST(test_a_cold_part_without_a_name_keeps_its_red_zone),
 		TEST(test_room_is_found_for_short_functions),

@@ -37,6 +37,7 @@ void body_read_until(struct body *body, const struct image *image, const struct 
 	const uint8_t *bytes = image_bytes(image, part->start, &size);
 	size_t length = part->end - part->start < size ? part->end - part->start : size;
 	bool may_be_padding = part->kind == PART_GAP;
+	bool had_frame = false; /* since the last jump */
 
 	body->instructions.count = 0;
 	body->undecodable_bytes = 0;
@@ -61,6 +62,9 @@ void body_read_until(struct body *body, const struct image *image, const struct 
 		if (!body->frame_is_inferred)
 			walk.rule = row->rule;
 		next->in_frame = !frame_is_as_at_entry(walk.rule);
+		/* A loop to the start has no frame to take down first. */
+		next->is.recurses = next->is.target == part->start && had_frame && !next->in_frame;
+		had_frame = next->is.flow < FLOW_BRANCH && (had_frame || next->in_frame);
 		arch_walk_frame(&walk, &next->is);
 		may_be_padding = part->kind == PART_GAP && (next->is.flow == FLOW_FILLER ||
 							    !instruction_falls_through(&next->is));

@@ -31,9 +31,10 @@ void body_read_until(struct body *body, const struct image *image, const struct 
 ssize_t body_find(const struct body *body, uint64_t address);
 void body_free(struct body *body);
 
-/* Whether @instruction jumps straight to somewhere outside @part. */
+/* Whether @instruction jumps straight to somewhere outside @part, or into it afresh. */
 static inline bool jumps_out_of(const struct part *part, const struct instruction *instruction)
 {
 	return instruction_jumps(instruction) && instruction->operand == OPERAND_CODE &&
-	       (instruction->target < part->start || instruction->target >= part->end);
+	       (instruction->target < part->start || instruction->target >= part->end ||
+		instruction->recurses);
 }
