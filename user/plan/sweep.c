@@ -330,6 +330,7 @@ void sweep_code(struct code *code)
 	if (dynamic_relocates_code(module_dynamic(code->module)))
 		take_relocated_bytes(code);
 	sweep_classify(code, &sweep.edges);
+	sweep_mark_callers(code);
 	pin_entries(&sweep);
 	array_for_each(padding, &sweep.paddings)
 		for (uint64_t at = padding->start; at < padding->end && !marks_at(&code->marks, at);

@@ -23,8 +23,11 @@ struct edge {
 
 typedef ARRAY(struct edge) edge_list;
 
-/* The last step: settles the parts' kinds. Their starts have the marks of calls and pointers. */
+/* Settles the parts' kinds. Their starts have the marks of calls and pointers. */
 void sweep_classify(struct code *code, const edge_list *edges);
+
+/* Treats the direct callers whose return addresses a function reads as if they read their own. */
+void sweep_mark_callers(struct code *code);
 
 /* Compilers write a cold part's unwind entry right after its function's. */
 static inline bool unwind_follows(const struct part *first, const struct part *second)
