@@ -322,6 +322,11 @@ size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size
 	}
 }
 
+bool trace_cursor_has_more_values(const struct trace_cursor *cursor)
+{
+	return cursor->weaver && value_weaver_is_among_values(cursor->weaver);
+}
+
 uint64_t trace_cursor_end_ns(const struct trace_cursor *cursor)
 {
 	const struct trace_catalog *catalog = &cursor->reader->catalog;

@@ -33,5 +33,8 @@ void trace_cursor_close(struct trace_cursor *cursor);
  */
 size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size_t capacity);
 
+/* Whether the last event that was read has more values to come. */
+bool trace_cursor_has_more_values(const struct trace_cursor *cursor);
+
 /* After the last event: until when the frames that are left are known to have been open. */
 uint64_t trace_cursor_end_ns(const struct trace_cursor *cursor);

@@ -98,6 +98,7 @@ static bool open_head(struct value_weaver *weaver, struct event *event)
 size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size_t capacity)
 {
 	size_t count = 0;
+	bool only_values = value_weaver_is_among_values(weaver);
 
 	while (count < capacity) {
 		if (weaver->words_due) {
@@ -108,7 +109,7 @@ size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size
 			weaver->words_due--;
 		} else if (!weaver->owners_to_go) {
 			count += open_head(weaver, &events[count]);
-		} else if (weaver->next < weaver->count) {
+		} else if (weaver->next < weaver->count && !(only_values && count)) {
 			events[count] = weaver->owner = weaver->events[weaver->next++];
 			count += weaver->owner.kind < EVENT_KINDS;
 			weaver->owners_to_go--;

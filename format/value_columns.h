@@ -43,5 +43,10 @@ struct value_weaver {
 void value_weaver_start(struct value_weaver *weaver, const struct bytes columns[COLUMN_COUNT],
 			uint32_t shape_count);
 
-/* Returns 0 when it needs more events. */
+static inline bool value_weaver_is_among_values(const struct value_weaver *weaver)
+{
+	return weaver->words_due || !weaver->owners_to_go;
+}
+
+/* Returns 0 when it needs more events. A read that starts among values stops at their end. */
 size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size_t capacity);

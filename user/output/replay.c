@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "user/output/replay_fields.h"
+#include "user/output/replay_values.h"
 #include "user/timeline/calls.h"
 
 /* Indentation starts again at this depth, or a deep recursion would print terabytes of spaces. */
@@ -22,6 +23,7 @@ struct replay {
 	struct replay_fields fields;
 	const struct call_run *run;
 	bool started;
+	struct replay_values *values; /* NULL if lines have nothing of the kind */
 
 	/* The last entry waits for the next event: if that is its exit, they share a line. */
 	bool waiting;
@@ -45,6 +47,7 @@ static inline char *begin_line(struct replay *replay, const struct replay_line *
 	size_t name_length =
 		line->function == NO_FUNCTION ? 0 : replay->session->names[line->function].length;
 	char *at = output_room(replay->output, REPLAY_FIELDS_BYTES_LIMIT + indent + name_length +
+						       replay_values_bytes(replay->values) +
 						       PUNCTUATION_BYTES);
 
 	at = replay_fields_put(at, &replay->fields, line);
@@ -62,6 +65,8 @@ static inline char *begin_line(struct replay *replay, const struct replay_line *
 static inline void end_line(struct replay *replay, char *at, const struct function_name *name,
 			    const char *remark)
 {
+	if (replay->values)
+		remark = replay_values_end_line(replay->values, remark);
 	if (name || remark) {
 		if (replay->output->color)
 			at = put_literal(at, STYLE_GRAY);
@@ -82,8 +87,24 @@ static inline char *begin_call(struct replay *replay, const struct replay_line *
 	const struct function_name *name = &replay->session->names[line->function];
 	char *at = mempcpy(begin_line(replay, line, depth), name->text, name->length);
 
+	if (replay->values && replay->values->arguments.size)
+		return put_literal(put_bytes(put_literal(at, "("), &replay->values->arguments),
+				   ")");
 	/* As in uftrace, "operator()" and a name with its parameters get no second pair. */
 	return name->length && at[-1] == ')' ? at : put_literal(at, "()");
+}
+
+/* Stores the result, if there is one, and a semicolon after that or if @always. */
+static inline char *end_call(const struct replay *replay, char *at, bool always)
+{
+	if (replay->values && replay->values->result.size)
+		return put_literal(put_bytes(put_literal(at, " = "), &replay->values->result), ";");
+	return always ? put_literal(at, ";") : at;
+}
+
+static const struct event *end_of_run(const struct replay *replay)
+{
+	return replay->run->events + replay->run->count;
 }
 
 static inline void print_waiting_entry(struct replay *replay, const char *remark)
@@ -111,7 +132,9 @@ static inline void on_push(void *context, struct frame *frame)
 					      replay->run->stack->task, frame->function };
 	replay->entry_depth = depth_of(replay, frame);
 	replay->waiting = true;
-	if (frame->kind == EVENT_RESUME || replay->options->no_merge)
+	if (replay->values)
+		replay_values_enter(replay->values, frame->function);
+	if (frame->kind == EVENT_RESUME)
 		print_waiting_entry(replay, remarks[frame->kind]);
 }
 
@@ -125,21 +148,26 @@ static inline void on_pop(void *context, const struct frame *frame, const struct
 	char *at;
 
 	(void)stretch;
+	if (replay->options->no_merge)
+		print_waiting_entry(replay, NULL);
+	if (replay->values)
+		replay_values_take(replay->values, event + 1, end_of_run(replay));
 	if (replay->waiting) {
 		replay->waiting = false;
 		replay->entry.duration_ns = line.duration_ns;
-		at = put_literal(begin_call(replay, &replay->entry, replay->entry_depth), ";");
+		at = end_call(replay, begin_call(replay, &replay->entry, replay->entry_depth),
+			      true);
 	} else {
 		at = put_literal(begin_line(replay, &line, depth_of(replay, frame)), "}");
+		at = end_call(replay, at, false);
 		if (!replay->options->no_comment)
 			name = &replay->session->names[frame->function];
 	}
 	end_line(replay, at, name, remarks[event->kind]);
 }
 
-static void on_lost(void *context, const struct frame *top, const struct event *event)
+static void print_lost(struct replay *replay, const struct frame *top, const struct event *event)
 {
-	struct replay *replay = context;
 	const struct replay_line line = { event->time_ns, NO_DURATION, replay->run->stack->task,
 					  NO_FUNCTION };
 	char *at;
@@ -149,6 +177,36 @@ static void on_lost(void *context, const struct frame *top, const struct event *
 	replay->output->at = at + sprintf(at, "%s/* LOST %u events */%s\n",
 					  replay->output->color ? STYLE_RED : "", event->value,
 					  replay->output->color ? STYLE_PLAIN : "");
+}
+
+static void print_mark(struct replay *replay, const struct frame *top, const struct event *event)
+{
+	const struct replay_line line = { event->time_ns, NO_DURATION, replay->run->stack->task,
+					  event->value };
+	struct bytes details = { 0 };
+
+	print_waiting_entry(replay, NULL);
+	format_values(&details, replay->session, event + 1, end_of_run(replay), SHAPE_DETAILS);
+	replay->output->at = begin_line(replay, &line, depth_of(replay, top + 1));
+	output_format(replay->output, "%s/* %s%s%.*s%s */%s\n",
+		      replay->output->color ? STYLE_GREEN : "",
+		      replay->session->names[event->value].text, details.size ? " (" : "",
+		      (int)details.size, details.size ? (char *)details.data : "",
+		      details.size ? ")" : "", replay->output->color ? STYLE_PLAIN : "");
+	bytes_free(&details);
+}
+
+static inline void on_other(void *context, const struct frame *top, const struct event *event)
+{
+	struct replay *replay = context;
+
+	if (event->kind == EVENT_LOST)
+		print_lost(replay, top, event);
+	else if (event->kind == EVENT_MARK)
+		print_mark(replay, top, event);
+	else if (replay->waiting && replay->values && event > replay->run->events &&
+		 event_pushes(event[-1].kind))
+		replay_values_take(replay->values, event, end_of_run(replay));
 }
 
 static void on_left_open(void *context, const struct frame *frame, const struct event *event,
@@ -202,6 +260,7 @@ bool view_replay(struct session *session, const struct view_options *options, st
 
 	if (!replay_fields_create(&replay.fields, session, options->fields, output->color))
 		return false;
+	replay.values = replay_values_create(session, options);
 	call_walk_open(&walk, session, &order);
 	while (!output->error && call_walk_next(&walk, &run)) {
 		if (!replay.started)
@@ -215,11 +274,13 @@ bool view_replay(struct session *session, const struct view_options *options, st
 					&replay);
 		else
 			call_walk_visit(&walk, &run,
-					(struct call_visitor){ on_push, on_pop, on_lost }, &replay);
+					(struct call_visitor){ on_push, on_pop, on_other },
+					&replay);
 	}
 	call_walk_close(&walk, NULL, NULL);
 	print_remaining(&replay);
 	array_free(&replay.remaining);
+	replay_values_destroy(replay.values);
 	replay_fields_destroy(&replay.fields);
 	return true;
 }

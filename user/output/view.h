@@ -18,6 +18,9 @@ struct view_options {
 	bool no_pager;
 	bool no_merge;
 	bool no_comment;
+	bool no_args;
+	bool no_call_sites;
+	bool source_lines; /* --srcline */
 	bool average_total;
 	bool average_self;
 	bool tasks; /* --task */

@@ -110,7 +110,7 @@ void call_walk_note(struct call_walk *walk, struct call_stack *stack, const stru
 		resume(walk, stack, event);
 	else if (event->kind == EVENT_STACK)
 		stack->stack_id = event->value;
-	else
+	else if (event->kind == EVENT_LOST)
 		walk->lost_events += event->value;
 }
 

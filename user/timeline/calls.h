@@ -68,8 +68,8 @@ struct call_visitor {
 	/* @stretch is the time since the push; @call differs from it only after a suspension. */
 	void (*pop)(void *context, const struct frame *frame, const struct event *event,
 		    const struct call *stretch, const struct call *call);
-	void (*lost)(void *context, const struct frame *top,
-		     const struct event *event); /* or NULL */
+	/* For an EVENT_LOST, an EVENT_MARK or an EVENT_VALUES; or NULL. */
+	void (*other)(void *context, const struct frame *top, const struct event *event);
 };
 
 /* The rare paths of call_walk_visit(). */
@@ -115,10 +115,11 @@ static inline __attribute__((always_inline)) void call_walk_visit(struct call_wa
 				visitor.pop(context, top, event, &stretch, &call);
 			}
 			top--;
-		} else {
-			call_walk_note(walk, stack, event);
-			if (kind == EVENT_LOST && visitor.lost)
-				visitor.lost(context, top, event);
+		} else if (kind != EVENT_WORD) {
+			if (kind < EVENT_MARK)
+				call_walk_note(walk, stack, event);
+			if (kind != EVENT_STACK && visitor.other)
+				visitor.other(context, top, event);
 		}
 	}
 	stack->depth = (size_t)(top - stack->frames);

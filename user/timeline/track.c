@@ -88,12 +88,28 @@ static void skip_to_range(struct track *track)
 		track->ready.count = 0;
 }
 
+/* An owner and its values always lie in one run. */
+static void read_rest_of_values(struct track *track)
+{
+	struct event events[TRACK_BATCH_LIMIT];
+
+	while (trace_cursor_has_more_values(track->cursor)) {
+		size_t count = trace_cursor_read(track->cursor, events, TRACK_BATCH_LIMIT);
+
+		if (track->filter)
+			filter_task_run(track->filter, events, count);
+		else
+			append(&track->ready, events, count);
+	}
+}
+
 size_t track_read(struct track *track, size_t batch)
 {
 	const uint64_t range_end_ns = track->session->end_ns;
 	event_array *ready = &track->ready;
 	struct event unfiltered[TRACK_BATCH_LIMIT], *events = unfiltered;
 	size_t count;
+	bool ended;
 
 	track->taken = ready->count = 0;
 	if (!track->filter) {
@@ -106,7 +122,9 @@ size_t track_read(struct track *track, size_t batch)
 	else
 		ready->count = count;
 
-	if (!count || events[count - 1].time_ns > track_horizon_ns(track->session)) {
+	ended = !count || events[count - 1].time_ns > track_horizon_ns(track->session);
+	read_rest_of_values(track);
+	if (ended) {
 		uint64_t end_ns = trace_cursor_end_ns(track->cursor);
 
 		track->cut = end_ns > range_end_ns;
