@@ -226,10 +226,25 @@ static void append_rare(struct trace_stream *stream, const struct event *event)
 	stream->lowest_depth = MIN(stream->lowest_depth, stream->depth);
 }
 
+_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == OP_EXIT_MASK, "the kind serves as a mask");
+
+/* The kinds between entry and exit get ops that are too large, like functions past the limit. */
+static const struct {
+	uint64_t op_factor[EVENT_EXIT + 1];
+	uint64_t op_base[EVENT_EXIT + 1];
+	ptrdiff_t stack_step[EVENT_EXIT + 1];
+} by_kind = {
+	.op_factor = { [EVENT_ENTRY] = 1 << OP_EXIT_BITS },
+	.op_base = { OP_FIRST_FUNCTION << OP_EXIT_BITS, UINT32_MAX, UINT32_MAX, OP_EXIT },
+	.stack_step = { [EVENT_ENTRY] = sizeof(struct event),
+			[EVENT_EXIT] = -(ptrdiff_t)sizeof(struct event) },
+};
+
 /*
  * Takes plain entries and exits that follow each other closely, and returns how many there were.
  * Which of the two comes next is unpredictable, so nothing branches on it: an op and a frame are
- * stored for every event, and count only if their cursors then move on.
+ * stored for every event, and count only if their cursors then move on. An exit to a depth that is
+ * new in this chunk counts as rare.
  */
 static inline __attribute__((always_inline)) size_t append_common(struct trace_stream *stream,
 								  const struct event *events,
@@ -237,40 +252,46 @@ static inline __attribute__((always_inline)) size_t append_common(struct trace_s
 {
 	struct bytes *ops = &stream->columns[COLUMN_OPS], *deltas = &stream->columns[COLUMN_DELTAS];
 	struct event *const frames = BYTES_ITEMS(&stream->frames, struct event);
-	uint16_t *op = BYTES_ITEMS(ops, uint16_t) + BYTES_COUNT(ops, uint16_t);
-	uint8_t *const delta = deltas->data + deltas->size;
-	uint64_t last_units = stream->last_units;
-	size_t depth = stream->depth, lowest_depth = stream->lowest_depth, taken;
-	uint32_t exits = stream->exits;
+	struct event *top = frames + stream->depth, *lowest = frames + stream->lowest_depth;
+	uint16_t *const first_op = BYTES_ITEMS(ops, uint16_t);
+	uint8_t *const first_delta = deltas->data + deltas->size, *delta = first_delta;
+	const struct event *event = events, *const end = events + count;
+	uint64_t last_units = stream->last_units, exits = stream->exits;
+	size_t op_count = BYTES_COUNT(ops, uint16_t);
 
-	_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == OP_EXIT_MASK, "the kind serves as a mask");
-	for (taken = 0; taken < count; taken++) {
-		const struct event *event = &events[taken];
-		uint64_t units = event->time_ns / unit_ns;
-		uint32_t kind = event->kind, value = event->value, is_exit = kind & 1;
-		size_t new_depth = depth + 1 - 2 * (size_t)is_exit;
+	for (; event < end; event++) {
+		uint64_t units = event->time_ns / unit_ns, kind = event->kind, op;
 
-		if (__builtin_expect(units - last_units >= DELTA_LONG || kind != 3 * is_exit ||
-					     value >= OP_FUNCTION_LIMIT || (ssize_t)new_depth < 0,
-				     0))
+		if (__builtin_expect(units - last_units >= DELTA_LONG || kind > EVENT_EXIT, 0))
 			break;
-		frames[depth] = *event;
-		depth = new_depth;
-		lowest_depth = MIN(lowest_depth, depth);
-		delta[taken] = (uint8_t)(units - last_units);
+		op = event->value * by_kind.op_factor[kind] + by_kind.op_base[kind] + exits;
+		if (__builtin_expect(op > UINT16_MAX, 0))
+			break;
+		*top = *event;
+		top = (struct event *)(void *)((char *)top + by_kind.stack_step[kind]);
+		if (__builtin_expect(top < lowest, 0)) {
+			top++;
+			break;
+		}
+		*delta++ = (uint8_t)(units - last_units);
 		last_units = units;
-		*op = (uint16_t)((((value + OP_FIRST_FUNCTION) & (is_exit - 1)) << OP_EXIT_BITS) +
-				 exits);
+		first_op[op_count] = (uint16_t)op;
 		exits = (exits + 1) & kind;
-		op += !exits;
+		op_count += !exits;
 	}
-	ops->size = (size_t)((uint8_t *)op - ops->data);
-	deltas->size += taken;
+	ops->size = op_count * sizeof(*first_op);
+	deltas->size += (size_t)(delta - first_delta);
 	stream->last_units = last_units;
-	stream->depth = depth;
-	stream->lowest_depth = lowest_depth;
-	stream->exits = exits;
-	return taken;
+	stream->depth = (size_t)(top - frames);
+	stream->exits = (uint32_t)exits;
+	return (size_t)(delta - first_delta);
+}
+
+/* Dividing by a constant is a multiplication. By itself, the loop keeps all in registers. */
+static __attribute__((noinline)) size_t append_recorded(struct trace_stream *stream,
+							const struct event *events, size_t count)
+{
+	return append_common(stream, events, count, RECORDING_TIME_UNIT_NS);
 }
 
 static void append_fitting(struct trace_stream *stream, const struct event *events, size_t count)
@@ -278,10 +299,8 @@ static void append_fitting(struct trace_stream *stream, const struct event *even
 	const uint32_t unit_ns = stream->writer->options.time_unit_ns;
 
 	for (size_t done = 0; done < count;) {
-		/* Dividing by a constant is a multiplication. */
 		if (unit_ns == RECORDING_TIME_UNIT_NS)
-			done += append_common(stream, events + done, count - done,
-					      RECORDING_TIME_UNIT_NS);
+			done += append_recorded(stream, events + done, count - done);
 		else
 			done += append_common(stream, events + done, count - done, unit_ns);
 		if (done < count && event_is_attached(events[done].kind))

@@ -127,7 +127,10 @@ static size_t read_harmed(int fd, const event_list *events)
 	array_for_each(event, &actual) {
 		while (at < events->count && events->items[at].time_ns < event->time_ns)
 			at++;
-		intact += at < events->count && !memcmp(event, &events->items[at], sizeof(*event));
+		if (at < events->count && !memcmp(event, &events->items[at], sizeof(*event))) {
+			intact++;
+			at++;
+		}
 	}
 	damage = trace_reader_damage(reader);
 	if (intact < events->count)
