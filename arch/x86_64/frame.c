@@ -52,8 +52,7 @@ static void note_reads(struct frame_walk *walk, const struct instruction *instru
 	struct frame_rule rule = walk->rule;
 	int depth;
 
-	/* A return that pops arguments would reach a stub with another stack pointer than it left.
-	 */
+	/* A return that pops arguments would reach a stub with another stack pointer. */
 	if ((pops(encoding) && frame_is_as_at_entry(rule)) || encoding->opcode == OP_RETURN_POPPING)
 		walk->reads_return_address = true;
 	/* A locked no-op on the top of the stack is a fence. */

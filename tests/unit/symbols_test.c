@@ -145,6 +145,18 @@ static void test_names_at_read_time_belong_to_the_recorded_build(void **state)
 	assert_found_later("saved", address, "hidden");
 }
 
+static void test_without_a_build_id_only_the_folder_names_later(void **state)
+{
+	uint64_t address = build("-DFACTOR=77 -Wl,--build-id=none");
+	struct module_cache *cache = module_cache_create("empty");
+
+	(void)state;
+	workshop_run("objcopy --add-gnu-debuglink=full app");
+	assert_named(NULL, "app", address, "hidden");
+	assert_null(symbols_find_name(cache, "./app", "", address));
+	module_cache_destroy(cache);
+}
+
 static void test_the_public_alias_gives_the_name(void **state)
 {
 	(void)state;
@@ -250,6 +262,7 @@ int main(void)
 		TEST(test_mini_debug_info),
 		TEST(test_debuginfod_is_asked_only_when_set),
 		TEST(test_names_at_read_time_belong_to_the_recorded_build),
+		TEST(test_without_a_build_id_only_the_folder_names_later),
 		TEST(test_the_public_alias_gives_the_name),
 		TEST(test_versions_bind_as_in_the_loader),
 		TEST(test_obstacles),

@@ -45,8 +45,7 @@ void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part
 		   uint64_t limit);
 void rewrite_free(struct rewrite *rewrite);
 
-/* Begins and takes the entry, reading only the first bytes. If that will not do, changes nothing.
- */
+/* Begins and takes the entry, reading only the first bytes; or else changes nothing. */
 bool rewrite_begin_with_entry(struct rewrite *rewrite, struct code *code, const struct part *part);
 
 /* Makes room for hooks at the entry. Returns why it cannot, or NULL. */

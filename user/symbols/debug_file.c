@@ -86,12 +86,14 @@ static const char *debug_link(const struct debug_search *search)
 	return search->image ? dwelf_elf_gnu_debuglink(search->image->elf, &checksum) : NULL;
 }
 
-static bool try_folder(const struct debug_search *search, struct symbol_table *table)
+bool debug_file_add_from_folder(const struct debug_search *search, struct symbol_table *table)
 {
 	const char *folder = search->folder;
 	const char *name = basename(search->path);
 	const char *link = debug_link(search);
 
+	if (!folder)
+		return false;
 	return try_path(search, table, must_format("%s/%s", folder, name)) ||
 	       try_path(search, table, must_format("%s/%s.debug", folder, name)) ||
 	       (link && try_path(search, table, must_format("%s/%s", folder, link))) ||
@@ -159,7 +161,7 @@ static void add_mini_debug_info(const struct image *image, struct symbol_table *
 
 void debug_file_add_symbols(const struct debug_search *search, struct symbol_table *table)
 {
-	if ((search->folder && try_folder(search, table)) ||
+	if (debug_file_add_from_folder(search, table) ||
 	    try_build_id(search, table, SYSTEM_FOLDER) || try_debug_link(search, table) ||
 	    try_debuginfod(search, table))
 		return;

@@ -12,3 +12,6 @@ struct debug_search {
 
 /* Adds the symbols of the first file that belongs to this very build, if there is one. */
 void debug_file_add_symbols(const struct debug_search *search, struct symbol_table *table);
+
+/* The same, from --with-syms alone. Returns whether there is one. */
+bool debug_file_add_from_folder(const struct debug_search *search, struct symbol_table *table);

@@ -46,8 +46,7 @@ bool dynamic_imports_any(const struct dynamic *dynamic, const char *const *names
 /* Returns false past the last. Packed relative relocations are not among them. */
 bool dynamic_relocation(const struct dynamic *dynamic, size_t index, Elf64_Rela *relocation);
 
-/* The address in the module that the loader will put in @slot, or 0 if that is not found quickly.
- */
+/* The address in the module that the loader will put in @slot, or 0 if it is not found. */
 uint64_t dynamic_own_pointer(const struct dynamic *dynamic, uint64_t slot);
 
 /* The symbol whose address the loader will put in @slot. It searches the PLT's slots first. */

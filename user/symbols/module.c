@@ -257,11 +257,12 @@ static void find_recorded_symbols(struct module_cache *cache, const char *path,
 		build->symbols = module_symbols(module);
 		return;
 	}
-	/* Without a build id nothing shows that it was not rebuilt: only --with-syms is believed.
-	 */
+	/* Without a build id it may have been rebuilt, so only --with-syms is believed. */
 	search.image = may_be_same ? &module->image : NULL;
-	if (*build_id || search.folder)
+	if (*build_id)
 		debug_file_add_symbols(&search, &build->found_elsewhere);
+	else
+		debug_file_add_from_folder(&search, &build->found_elsewhere);
 	symbol_table_sort(&build->found_elsewhere);
 }
 
