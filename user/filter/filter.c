@@ -1,67 +1,135 @@
-/*
- * The filter machine. Each event passes two stages: the first chooses by function and depth, when
- * a frame is pushed; the second holds a push back until its call has lasted long enough.
- */
-#include "user/filter/filter.h"
-
+/* Works out, once for each function, what the options say of it. */
 #include <string.h>
+#include <sys/param.h>
 
-#include "format/value.h"
+#include "user/base/message.h"
+#include "user/filter/filter_state.h"
 
-#define OUTPUT_EVENTS 512
+#define NO_CODE_OF_ITS_OWN (FUNCTION_KERNEL | FUNCTION_EVENT)
 
-enum action {
-	ACTION_SELECT = 1 << 0, /* -F: show it, and count the depth afresh */
-	ACTION_EXCLUDE = 1 << 1, /* -N: show nothing until it ends */
-	ACTION_HIDE = 1 << 2, /* leave it out, but not its callees */
-};
+static bool fits(const struct filter_rule *rule, const struct trace_function *function,
+		 const char *module_path)
+{
+	if (rule->by_location)
+		return function->source && *function->source &&
+		       pattern_matches_path(rule->pattern, function->source);
+	return pattern_matches_module(rule->pattern, module_path) &&
+	       pattern_matches(rule->pattern, function->name);
+}
 
-/* What a frame hands down to its callees. */
-struct scope {
-	uint32_t levels; /* how many more may be shown */
-	bool excluded;
-	bool shown; /* the frame itself */
-};
+/* Returns whether the function is hidden whatever they say. The caller frees their array. */
+static bool find_rules(const struct filter_options *options, const struct trace_function *function,
+		       const char *module_path, struct function_rules *found)
+{
+	bool must_be_located = false, located = false, hidden = false;
+	size_t conditions = 0;
 
-struct filter {
-	const struct filter_options *options;
-	struct scope outermost;
-	uint32_t levels;
-	uint32_t function_count;
-	/* Never moves, since tasks read it while it grows. Its unused pages cost nothing. */
-	uint8_t *actions;
-};
+	array_for_each(rule, &options->rules) {
+		bool selects_place = rule->by_location && !(rule->trigger.flags & TRIGGER_HIDE);
 
-struct filter_task {
-	const struct filter *filter;
-	event_sink_fn *sink;
-	void *context;
-	ARRAY(struct scope) scopes; /* the outermost, then one for each open frame */
-	ARRAY(struct event) held; /* young pushes, and the values and marks that came since */
-	bool owner_kept; /* values share the fate of the last other event */
-};
+		must_be_located |= selects_place;
+		if (!fits(rule, function, module_path))
+			continue;
+		if (rule->by_location) {
+			located |= selects_place;
+			hidden = !selects_place;
+			continue;
+		}
+		if (rule->condition.argument && ++conditions > CONDITION_LIMIT)
+			die("%s has more than %d conditions", function->name, CONDITION_LIMIT);
+		array_push(&found->rules, rule);
+	}
+	found->has_conditions = conditions;
+	found->always = conditional_trigger(found, 0);
+	if (function->flags & FUNCTION_LIBRARY_CALL && options->no_libcall)
+		return true;
+	return hidden || (must_be_located && !located && !(function->flags & NO_CODE_OF_ITS_OWN));
+}
 
-struct output {
-	struct filter_task *task;
-	size_t count;
-	struct event events[OUTPUT_EVENTS];
-};
+struct function_choice filter_choose(const struct filter_options *options,
+				     const struct trace_function *function, const char *module_path)
+{
+	struct function_rules found = { 0 };
+	struct function_choice choice = { 0 };
+
+	find_rules(options, function, module_path, &found);
+	choice.trigger = found.always;
+	array_for_each(rule, &found.rules) {
+		choice.possible_flags |= (*rule)->trigger.flags;
+		if ((*rule)->condition.argument)
+			choice.arguments |= 1u << ((*rule)->condition.argument - 1);
+	}
+	array_free(&found.rules);
+	return choice;
+}
+
+uint32_t filter_flags(const struct filter_options *options)
+{
+	uint32_t flags = options->starts_off ? TRIGGER_OFF : 0;
+
+	array_for_each(rule, &options->rules)
+		flags |= rule->by_location ? TRIGGER_HIDE : rule->trigger.flags;
+	for (size_t number = 0; number < COUNT_OF(options->signals); number++)
+		flags |= options->signals[number];
+	return flags;
+}
+
+static bool has_conditions(const struct filter_options *options)
+{
+	array_for_each(rule, &options->rules)
+		if (rule->condition.argument)
+			return true;
+	return false;
+}
+
+/* Any other trigger can depend on a call that is not shown, or change what counts as a level. */
+struct gate_settings filter_gate(const struct filter_options *options)
+{
+	const uint32_t understood = TRIGGER_SELECT | TRIGGER_EXCLUDE | TRIGGER_HIDE |
+				    TRIGGER_DEPTH | TRIGGER_NOT_FILTERING;
+	uint32_t flags = filter_flags(options);
+	bool by_location = false;
+
+	array_for_each(rule, &options->rules)
+		by_location |= rule->by_location;
+	if (flags & ~understood || by_location ||
+	    (!(flags & (TRIGGER_SELECT | TRIGGER_EXCLUDE)) && !options->max_depth))
+		return (struct gate_settings){ 0 };
+	return (struct gate_settings){ options->max_depth ?: GATE_UNLIMITED,
+				       flags & TRIGGER_SELECT };
+}
+
+enum gate_action filter_gate_action(const struct filter_options *options,
+				    const struct trace_function *function, const char *module_path)
+{
+	struct function_choice choice = filter_choose(options, function, module_path);
+	uint32_t flags = choice.trigger.flags;
+	bool hidden = flags & TRIGGER_HIDE || function->size < options->min_size;
+
+	if (choice.arguments)
+		return GATE_OPEN;
+	if (flags & TRIGGER_EXCLUDE)
+		return GATE_EXCLUDE;
+	if (flags & TRIGGER_DEPTH || (flags & TRIGGER_SELECT && hidden))
+		return GATE_OPEN;
+	if (flags & TRIGGER_SELECT)
+		return GATE_SELECT;
+	return hidden ? GATE_PASS : GATE_PLAIN;
+}
 
 struct filter *filter_create(const struct filter_options *options)
 {
 	struct filter *filter;
 
-	if (!options || (!options->rules.count && !options->max_depth &&
-			 !options->min_duration_ns && !options->no_libcall))
+	if (!options || (!(filter_flags(options) & ~TRIGGER_NOT_FILTERING) && !options->max_depth &&
+			 !options->min_size && !options->min_duration_ns && !options->no_libcall))
 		return NULL;
 	filter = must_calloc(1, sizeof(*filter));
 	filter->options = options;
-	filter->actions = must_calloc(TRACE_NUMBER_LIMIT, 1);
-	filter->levels = options->max_depth ? options->max_depth : UINT32_MAX;
-	filter->outermost.levels = filter->levels;
-	array_for_each(rule, &options->rules)
-		if (!rule->hide)
-			filter->outermost.levels = 0;
+	filter->flags = filter_flags(options);
+	filter->has_conditions = has_conditions(options);
+	filter->levels = options->max_depth ?: UINT32_MAX;
+	filter->switches = (struct switches){ .on = !options->starts_off, .finish_ns = UINT64_MAX };
 	return filter;
 }
 
@@ -69,158 +137,112 @@ void filter_destroy(struct filter *filter)
 {
 	if (!filter)
 		return;
-	free(filter->actions);
+	for (uint32_t number = 0; number < filter->function_count; number++) {
+		struct function_rules *rules = PAGED(filter->functions, number)->rules;
+
+		if (rules)
+			array_free(&rules->rules);
+		free(rules);
+	}
+	for (uint32_t number = 0; number < filter->shape_count; number++)
+		free((void *)PAGED(filter->shapes, number)->fields);
+	for (size_t page = 0; page < COUNT_OF(filter->functions); page++) {
+		free(filter->functions[page]);
+		free(filter->shapes[page]);
+	}
+	array_free(&filter->switches.flips);
 	free(filter);
 }
+
+/* The place for item @number, in a page that is made if need be. */
+#define NEW_PAGED(pages, number)                                                             \
+	((pages)[(number) >> FUNCTION_PAGE_BITS] =                                           \
+		 (pages)[(number) >> FUNCTION_PAGE_BITS] ?:                                  \
+			 must_calloc(1 << FUNCTION_PAGE_BITS, sizeof(**(pages))),            \
+	 PAGED(pages, number))
 
 void filter_add_function(struct filter *filter, const struct trace_function *function,
 			 const char *module_path)
 {
-	uint8_t actions = 0;
+	struct function_rules found = { 0 };
+	struct filter_function *entry;
 
-	array_for_each(rule, &filter->options->rules)
-		if (pattern_matches_module(rule->pattern, module_path) &&
-		    pattern_matches(rule->pattern, function->name))
-			actions = rule->hide ? ACTION_EXCLUDE : ACTION_SELECT;
-	if (filter->options->no_libcall && (function->flags & FUNCTION_LIBRARY_CALL))
-		actions |= ACTION_HIDE;
-	if (filter->function_count < TRACE_NUMBER_LIMIT)
-		filter->actions[filter->function_count++] = actions;
-}
-
-struct filter_task *filter_task_create(struct filter *filter, event_sink_fn *sink, void *context)
-{
-	struct filter_task *task = must_calloc(1, sizeof(*task));
-
-	*task = (struct filter_task){ .filter = filter, .sink = sink, .context = context };
-	array_push(&task->scopes, filter->outermost);
-	return task;
-}
-
-static void flush(struct output *output)
-{
-	if (output->count)
-		output->task->sink(output->task->context, output->events, output->count);
-	output->count = 0;
-}
-
-static inline void emit(struct output *output, const struct event *event)
-{
-	output->events[output->count++] = *event;
-	if (output->count == OUTPUT_EVENTS)
-		flush(output);
-}
-
-static inline struct scope enter(const struct filter *filter, struct scope scope, uint32_t function)
-{
-	uint8_t actions = filter->actions[function];
-
-	if (scope.excluded || (actions & ACTION_EXCLUDE))
-		return (struct scope){ .excluded = true };
-	if (actions & ACTION_SELECT)
-		scope.levels = filter->levels;
-	scope.shown = scope.levels && !(actions & ACTION_HIDE);
-	scope.levels -= scope.levels != 0;
-	return scope;
-}
-
-/* The first stage. */
-static inline bool is_chosen(struct filter_task *task, const struct event *event)
-{
-	struct scope scope = task->scopes.items[task->scopes.count - 1];
-
-	if (event_pushes(event->kind)) {
-		scope = enter(task->filter, scope, event->value);
-		array_push(&task->scopes, scope);
-		return scope.shown;
-	}
-	if (event->kind == EVENT_MARK)
-		return enter(task->filter, scope, event->value).shown;
-	if (!event_pops(event->kind))
-		return true;
-	task->scopes.count--;
-	return scope.shown;
-}
-
-/* Passes on the outermost @count of the held pushes. */
-static void release(struct filter_task *task, size_t count)
-{
-	if (!count)
+	if (filter->function_count == TRACE_NUMBER_LIMIT)
 		return;
-	task->sink(task->context, task->held.items, count);
-	task->held.count -= count;
-	memmove(task->held.items, task->held.items + count,
-		task->held.count * sizeof(*task->held.items));
+	entry = NEW_PAGED(filter->functions, filter->function_count);
+	entry->hidden = find_rules(filter->options, function, module_path, &found);
+	entry->flags = function->flags;
+	entry->size = function->flags & NO_CODE_OF_ITS_OWN ? UINT32_MAX : function->size;
+	if (found.rules.count)
+		entry->rules = memcpy(must_calloc(1, sizeof(found)), &found, sizeof(found));
+	filter->function_count++;
 }
 
-/* Forgets the innermost held call, with all that it holds, if it was too short. */
-static inline bool drop_if_short(struct filter_task *task, uint64_t end_ns)
+/* Conditions need the fields' types and sizes, and none of their names. */
+void filter_add_shape(struct filter *filter, const struct value_shape *shape)
 {
-	size_t count = task->held.count;
+	struct value_field *fields;
 
-	while (count && !event_pushes(task->held.items[count - 1].kind))
-		count--;
-	if (!count ||
-	    end_ns - task->held.items[count - 1].time_ns >= task->filter->options->min_duration_ns)
-		return false;
-	task->held.count = count - 1;
-	task->owner_kept = false;
-	return true;
+	if (!filter->has_conditions || filter->shape_count == TRACE_NUMBER_LIMIT)
+		return;
+	fields = must_calloc(shape->field_count, sizeof(*fields));
+	for (uint32_t at = 0; at < shape->field_count; at++)
+		fields[at] = (struct value_field){ .type = shape->fields[at].type,
+						   .size = shape->fields[at].size,
+						   .argument = shape->fields[at].argument,
+						   .members = shape->fields[at].members };
+	*NEW_PAGED(filter->shapes, filter->shape_count) =
+		(struct value_shape){ shape->role, shape->field_count, fields };
+	__atomic_store_n(&filter->shape_count, filter->shape_count + 1, __ATOMIC_RELEASE);
 }
 
-/*
- * The second stage. A call that is suspended or resumed always passes, since only a part of its
- * time is known here. So do the callers of whatever passes.
- */
-static inline bool is_long_enough(struct output *output, const struct event *event)
+bool filter_has_switches(const struct filter *filter)
 {
-	struct filter_task *task = output->task;
-
-	if (event->kind == EVENT_ENTRY || event->kind == EVENT_INHERIT ||
-	    (task->held.count && event->kind >= EVENT_MARK)) {
-		array_push(&task->held, *event);
-		return false;
-	}
-	if (!task->held.count)
-		return true;
-	if (event_pops(event->kind) && event->kind != EVENT_SUSPEND &&
-	    drop_if_short(task, event->time_ns))
-		return false;
-	flush(output);
-	release(task, task->held.count);
-	return true;
+	return filter && filter->flags & TRIGGER_SWITCHES;
 }
 
-void filter_task_run(struct filter_task *task, const struct event *events, size_t count)
+void filter_begin_rehearsal(struct filter *filter)
 {
-	const bool timed = task->filter->options->min_duration_ns != 0;
-	struct output output;
-
-	output.task = task;
-	output.count = 0;
-	for (const struct event *event = events; event < events + count; event++) {
-		if (!event_is_attached(event->kind))
-			task->owner_kept = is_chosen(task, event);
-		if (task->owner_kept && (!timed || is_long_enough(&output, event)))
-			emit(&output, event);
-	}
-	flush(&output);
+	filter->switches.mode = SWITCHES_REHEARSING;
 }
 
-void filter_task_advance(struct filter_task *task, uint64_t now_ns)
+void filter_end_rehearsal(struct filter *filter)
 {
-	size_t count = 0;
-
-	while (count < task->held.count && now_ns >= task->held.items[count].time_ns &&
-	       now_ns - task->held.items[count].time_ns >= task->filter->options->min_duration_ns)
-		count++;
-	release(task, count);
+	switches_settle(&filter->switches);
 }
 
-void filter_task_finish(struct filter_task *task)
+void filter_signal(struct filter *filter, int number, uint64_t time_ns)
 {
-	release(task, task->held.count);
-	array_free(&task->held);
-	array_free(&task->scopes);
-	free(task);
+	if (filter_has_switches(filter) && number > 0 && number <= SIGNAL_LIMIT)
+		switches_flip(&filter->switches, filter->options->signals[number], time_ns);
+}
+
+uint64_t filter_finish_ns(const struct filter *filter)
+{
+	return filter ? filter->switches.finish_ns : UINT64_MAX;
+}
+
+bool filter_needs_history(const struct filter *filter)
+{
+	return filter && (filter->has_conditions ||
+			  filter->flags & (TRIGGER_SWITCHES | TRIGGER_CALLER | TRIGGER_TRACE |
+					   TRIGGER_TIME));
+}
+
+uint64_t filter_lookahead_ns(const struct filter *filter)
+{
+	if (!filter)
+		return 0;
+	if (filter->flags & (TRIGGER_CALLER | TRIGGER_TIME))
+		return UINT64_MAX;
+	return filter->options->min_duration_ns;
+}
+
+void filter_report_unmatched(const struct filter_options *options, const struct filter *filter)
+{
+	array_for_each(rule, &options->rules)
+		pattern_report_unmatched(rule->pattern);
+	if (filter && filter->lacked_argument)
+		say("an @if: condition is on an argument that the trace lacks, and counts as false; "
+		    "record it as a number, with -A");
 }

@@ -1,25 +1,46 @@
-/* The one filter machine. It takes a task's events and gives those to keep, recording or reading.
- */
+/* The one filter machine. It takes a task's events and gives those to keep, recording or reading. */
 #pragma once
 
 #include <stddef.h>
 
-#include "format/event.h"
+#include "format/plan.h"
+#include "format/ring.h"
 #include "format/trace.h"
+#include "format/value.h"
 #include "user/base/memory.h"
-#include "user/filter/pattern.h"
+#include "user/filter/trigger.h"
 
-struct filter_rule {
-	struct pattern *pattern;
-	bool hide; /* -N rather than -F */
-};
+#define SIGNAL_LIMIT 64
 
 struct filter_options {
 	ARRAY(struct filter_rule) rules;
 	uint32_t max_depth; /* -D; 0 for no limit */
+	uint32_t min_size; /* -Z */
 	uint64_t min_duration_ns; /* -t */
 	bool no_libcall; /* when reading */
+	bool starts_off; /* --trace=off */
+	uint32_t signals[SIGNAL_LIMIT + 1]; /* for each, what of TRIGGER_SWITCHES it does */
 };
+
+/* What the options say of a function: what holds for every call, and what they need to know. */
+struct function_choice {
+	struct trigger trigger;
+	uint32_t possible_flags; /* with those of rules that have a condition */
+	uint32_t arguments; /* bit N - 1 if a condition is on argN */
+};
+
+/* One thread at a time. */
+struct function_choice filter_choose(const struct filter_options *options,
+				     const struct trace_function *function,
+				     const char *module_path);
+
+/* The flags of all rules and signals. */
+uint32_t filter_flags(const struct filter_options *options);
+
+/* How far a target may go ahead of the filter, and what a function means to that. */
+struct gate_settings filter_gate(const struct filter_options *options);
+enum gate_action filter_gate_action(const struct filter_options *options,
+				    const struct trace_function *function, const char *module_path);
 
 typedef void event_sink_fn(void *context, const struct event *events, size_t count);
 
@@ -31,11 +52,34 @@ struct filter *filter_create(const struct filter_options *options);
 void filter_destroy(struct filter *filter);
 
 /*
- * Every function is added before an event names it, in order of number and by one thread at a
- * time. Tasks may be running on other threads meanwhile.
+ * Every function and shape is added before an event names it, in order of number and by one thread
+ * at a time. Tasks may be running on other threads meanwhile.
  */
 void filter_add_function(struct filter *filter, const struct trace_function *function,
 			 const char *module_path);
+void filter_add_shape(struct filter *filter, const struct value_shape *shape);
+
+/*
+ * Whether one task can switch tracing for all. Then the filter must either see all events in the
+ * order of time, on one thread, or be shown every task once, in any order, in a rehearsal.
+ */
+bool filter_has_switches(const struct filter *filter);
+void filter_begin_rehearsal(struct filter *filter);
+void filter_end_rehearsal(struct filter *filter);
+
+void filter_signal(struct filter *filter, int number, uint64_t time_ns);
+
+/* When a finish trigger fired; UINT64_MAX if none has. */
+uint64_t filter_finish_ns(const struct filter *filter);
+
+/* Whether it must see a task from its start, rather than from the frames open at some time. */
+bool filter_needs_history(const struct filter *filter);
+
+/* How much later an event can come that decides about an earlier one; UINT64_MAX for any. */
+uint64_t filter_lookahead_ns(const struct filter *filter);
+
+/* Says which patterns matched nothing, and which conditions found no argument. */
+void filter_report_unmatched(const struct filter_options *options, const struct filter *filter);
 
 struct filter_task *filter_task_create(struct filter *filter, event_sink_fn *sink, void *context);
 void filter_task_run(struct filter_task *task, const struct event *events, size_t count);

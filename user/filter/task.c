@@ -1,0 +1,331 @@
+/*
+ * The filter machine at work on one task. A push is judged by its function and by what its caller
+ * hands down. If it is to be shown it may still be held back, until it or a callee has earned it:
+ * by lasting long enough, or by being what -C asks for.
+ */
+#include <string.h>
+
+#include "user/filter/filter_state.h"
+
+#define OUTPUT_EVENTS 512
+
+/* What a frame hands down to its callees. */
+struct scope {
+	uint32_t levels; /* how many more may be shown */
+	uint32_t min_size;
+	uint64_t min_duration_ns;
+	bool selected; /* by -F, or because there is none */
+	bool excluded;
+
+	/* Of the frame itself. */
+	bool shown;
+	bool is_sought; /* by -C, or because there is none */
+	uint32_t function;
+	uint64_t earns_at_ns; /* by being open so long */
+	uint64_t held_at; /* how many events had ever been held before its own */
+};
+
+struct filter_task {
+	struct filter *filter;
+	event_sink_fn *sink;
+	void *context;
+	bool holds;
+	bool owner_kept; /* values share the fate of the last other event */
+	struct switch_view view;
+	ARRAY(struct scope) scopes; /* the outermost, then one for each open frame */
+	ARRAY(struct event) held;
+	uint64_t released;
+	ARRAY(struct event) untested; /* a push with conditions, and its values so far */
+};
+
+struct output {
+	struct filter_task *task;
+	size_t count;
+	struct event events[OUTPUT_EVENTS];
+};
+
+struct filter_task *filter_task_create(struct filter *filter, event_sink_fn *sink, void *context)
+{
+	const struct filter_options *options = filter->options;
+	struct filter_task *task = must_calloc(1, sizeof(*task));
+
+	*task = (struct filter_task){
+		.filter = filter,
+		.sink = sink,
+		.context = context,
+		.holds = options->min_duration_ns || filter->flags & (TRIGGER_TIME | TRIGGER_CALLER),
+		.view.on = !options->starts_off,
+	};
+	array_push(&task->scopes, (struct scope){ .levels = filter->levels,
+						  .min_size = options->min_size,
+						  .min_duration_ns = options->min_duration_ns,
+						  .selected = !(filter->flags & TRIGGER_SELECT) });
+	return task;
+}
+
+static void flush(struct output *output)
+{
+	if (output->count)
+		output->task->sink(output->task->context, output->events, output->count);
+	output->count = 0;
+}
+
+static inline void emit(struct output *output, struct event event)
+{
+	output->events[output->count++] = event;
+	if (output->count == OUTPUT_EVENTS)
+		flush(output);
+}
+
+/* Passes on the first @count of the held events. */
+static void release(struct output *output, size_t count)
+{
+	struct filter_task *task = output->task;
+
+	if (!count)
+		return;
+	flush(output);
+	task->sink(task->context, task->held.items, count);
+	task->released += count;
+	task->held.count -= count;
+	memmove(task->held.items, task->held.items + count,
+		task->held.count * sizeof(*task->held.items));
+}
+
+static inline void emit_or_hold(struct output *output, struct event event, bool hold)
+{
+	if (hold)
+		array_push(&output->task->held, event);
+	else
+		emit(output, event);
+}
+
+static bool is_on(struct filter_task *task, uint64_t time_ns)
+{
+	return switches_are_on(&task->filter->switches, &task->view, time_ns);
+}
+
+/* Returns the flags that take effect. */
+static uint32_t apply_trigger(struct filter_task *task, struct scope *scope,
+			      const struct function_rules *rules, const struct event *event)
+{
+	uint32_t met = event->value >> CONDITION_SHIFT;
+	struct trigger trigger = met ? conditional_trigger(rules, met) : rules->always;
+
+	if (trigger.flags & TRIGGER_TIME)
+		scope->min_duration_ns = trigger.time_ns;
+	scope->excluded |= (trigger.flags & TRIGGER_EXCLUDE) != 0;
+	if (trigger.flags & TRIGGER_SELECT) {
+		scope->selected = true;
+		scope->levels = task->filter->levels;
+	}
+	if (scope->excluded || !scope->selected)
+		return trigger.flags & (TRIGGER_CALLER | TRIGGER_TRACE);
+	if (trigger.flags & TRIGGER_DEPTH)
+		scope->levels = trigger.depth;
+	if (trigger.flags & TRIGGER_SIZE)
+		scope->min_size = trigger.size;
+	if (trigger.flags & TRIGGER_SWITCHES && event->kind != EVENT_RESUME &&
+	    event->kind != EVENT_INHERIT) {
+		is_on(task, event->time_ns);
+		switches_flip(&task->filter->switches, trigger.flags, event->time_ns);
+		if (trigger.flags & (TRIGGER_ON | TRIGGER_OFF))
+			task->view.on = trigger.flags & TRIGGER_ON;
+	}
+	return trigger.flags;
+}
+
+/* Turns the caller's @scope into that of @event, a push or a mark. Returns the trigger's flags. */
+static inline uint32_t enter(struct filter_task *task, struct scope *scope,
+			     const struct event *event)
+{
+	const struct filter *filter = task->filter;
+	uint32_t number = event->value % TRACE_NUMBER_LIMIT;
+	const struct filter_function *function = PAGED(filter->functions, number);
+	uint32_t flags = function->rules ? apply_trigger(task, scope, function->rules, event) : 0;
+
+	scope->function = number;
+	scope->shown = scope->levels && scope->selected && !scope->excluded && !function->hidden &&
+		       !(flags & TRIGGER_HIDE) && function->size >= scope->min_size &&
+		       (!(filter->flags & TRIGGER_SWITCHES) || is_on(task, event->time_ns));
+	scope->levels -= scope->shown;
+	return flags;
+}
+
+static void note_callers(struct output *output, uint64_t time_ns)
+{
+	struct filter_task *task = output->task;
+
+	for (size_t depth = 1; depth + 1 < task->scopes.count; depth++)
+		emit_or_hold(output,
+			     (struct event){ time_ns, EVENT_CALLER, task->scopes.items[depth].function },
+			     task->holds);
+}
+
+static inline void push(struct output *output, const struct event *event)
+{
+	struct filter_task *task = output->task;
+	bool seeks = task->filter->flags & TRIGGER_CALLER;
+	struct scope *scope;
+	uint32_t flags;
+
+	array_reserve(&task->scopes, task->scopes.count + 1);
+	scope = &task->scopes.items[task->scopes.count++];
+	*scope = scope[-1];
+	flags = enter(task, scope, event);
+	task->owner_kept = scope->shown;
+	if (task->holds) {
+		scope->is_sought = !seeks || flags & (TRIGGER_CALLER | TRIGGER_TRACE);
+		scope->held_at = task->released + task->held.count;
+		scope->earns_at_ns = event->time_ns;
+		/* Of a call that is resumed, only a part of the time is known here. */
+		if (!(flags & TRIGGER_TRACE) && event->kind != EVENT_RESUME)
+			scope->earns_at_ns += scope->min_duration_ns;
+	}
+	if (!scope->shown)
+		return;
+	if (flags & TRIGGER_BACKTRACE && event->kind == EVENT_ENTRY)
+		note_callers(output, event->time_ns);
+	emit_or_hold(output, (struct event){ event->time_ns, event->kind, scope->function },
+		     task->holds);
+}
+
+static inline void pop(struct output *output, const struct event *event)
+{
+	struct filter_task *task = output->task;
+	const struct scope *scope = &task->scopes.items[--task->scopes.count];
+
+	task->owner_kept = scope->shown;
+	if (task->holds && task->held.count) {
+		if (scope->is_sought &&
+		    (event->time_ns >= scope->earns_at_ns || event->kind == EVENT_SUSPEND)) {
+			release(output, task->held.count);
+		} else if (scope->held_at >= task->released) {
+			task->held.count = scope->held_at - task->released;
+			task->owner_kept = false;
+		} else {
+			release(output, task->held.count);
+		}
+	}
+	if (task->owner_kept)
+		emit(output, *event);
+}
+
+static void take_other(struct output *output, const struct event *event)
+{
+	struct filter_task *task = output->task;
+
+	if (event->kind == EVENT_MARK) {
+		struct scope scope = task->scopes.items[task->scopes.count - 1];
+
+		enter(task, &scope, event);
+		task->owner_kept = scope.shown;
+	} else if (event->kind == EVENT_CALLER) {
+		task->owner_kept = false;
+	} else if (!event_is_attached(event->kind)) {
+		/* A change of stack, or a loss, is shown where it happened. */
+		task->owner_kept = true;
+		release(output, task->held.count);
+	}
+	if (task->owner_kept)
+		emit_or_hold(output, *event, task->held.count);
+}
+
+static inline void take(struct output *output, const struct event *event)
+{
+	if (event_pushes(event->kind))
+		push(output, event);
+	else if (event_pops(event->kind))
+		pop(output, event);
+	else
+		take_other(output, event);
+}
+
+static void take_untested(struct output *output)
+{
+	struct filter_task *task = output->task;
+
+	if (!task->untested.count)
+		return;
+	task->untested.items->value |=
+		conditions_met(task->filter, task->untested.items, task->untested.count)
+		<< CONDITION_SHIFT;
+	array_for_each(event, &task->untested)
+		take(output, event);
+	task->untested.count = 0;
+}
+
+/* Conditions need the values after a push, and a finish trigger ends all. */
+static void take_with_care(struct output *output, const struct event *event)
+{
+	struct filter_task *task = output->task;
+	const struct switches *switches = &task->filter->switches;
+	const struct function_rules *rules = NULL;
+
+	if (task->untested.count && event_is_attached(event->kind)) {
+		array_push(&task->untested, *event);
+		return;
+	}
+	take_untested(output);
+	if (switches->mode == SWITCHES_LIVE && switches->finish_ns != UINT64_MAX &&
+	    !event_is_attached(event->kind)) {
+		task->owner_kept = false;
+		return;
+	}
+	if (event_pushes(event->kind))
+		rules = PAGED(task->filter->functions, event->value)->rules;
+	if (rules && rules->has_conditions)
+		array_push(&task->untested, *event);
+	else
+		take(output, event);
+}
+
+static inline void open_output(struct output *output, struct filter_task *task)
+{
+	output->task = task;
+	output->count = 0;
+}
+
+void filter_task_run(struct filter_task *task, const struct event *events, size_t count)
+{
+	bool careful = task->filter->has_conditions || task->filter->flags & TRIGGER_FINISH;
+	struct output output;
+
+	open_output(&output, task);
+	for (const struct event *event = events; event < events + count; event++) {
+		if (careful)
+			take_with_care(&output, event);
+		else
+			take(&output, event);
+	}
+	flush(&output);
+}
+
+void filter_task_advance(struct filter_task *task, uint64_t now_ns)
+{
+	uint64_t end;
+	struct output output;
+
+	open_output(&output, task);
+	take_untested(&output);
+	end = task->released + task->held.count;
+	for (size_t depth = task->scopes.count - 1; depth > 0 && end > task->released; depth--) {
+		const struct scope *scope = &task->scopes.items[depth];
+
+		if (scope->is_sought && now_ns >= scope->earns_at_ns) {
+			release(&output, end - task->released);
+			break;
+		}
+		end = scope->held_at;
+	}
+	flush(&output);
+}
+
+void filter_task_finish(struct filter_task *task)
+{
+	filter_task_advance(task, UINT64_MAX);
+	array_free(&task->untested);
+	array_free(&task->held);
+	array_free(&task->scopes);
+	free(task);
+}
