@@ -84,6 +84,27 @@ SETTER(add_pattern)
 	return NULL;
 }
 
+SETTER(set_trace)
+{
+	unsigned choice = 0;
+	const char *expected = set_choice(&choice, row, text);
+
+	*(bool *)member = choice;
+	return expected;
+}
+
+SETTER(add_signal)
+{
+	struct filter_options *filter = member;
+	uint32_t flags;
+	int number;
+
+	if (!signal_trigger_parse(text, &number, &flags))
+		exit(1);
+	filter->signals[number] = flags;
+	return NULL;
+}
+
 SETTER(add_tids)
 {
 	struct session_options *session = member;
@@ -147,8 +168,6 @@ const struct option_row option_table[] = {
 	  "trace FUNC by patching it; FUNC is NAME or REGEX[@MODULE]" },
 	{ "unpatch", 'U', "FUNC", FOR_RECORDING, add_pattern, 0,
 	  "leave FUNC unpatched" },
-	{ "size-filter", 'Z', "BYTES", FOR_RECORDING, set_count, AT(record.plan.min_size),
-	  "leave smaller functions unpatched" },
 	{ "nest-libcall", 'l', NULL, FOR_RECORDING, set_flag, AT(record.plan.nest_libcall),
 	  "trace calls between libraries too" },
 	{ "force", 0, NULL, FOR_RECORDING, set_flag, AT(record.plan.force),
@@ -162,6 +181,22 @@ const struct option_row option_table[] = {
 	  "keep only FUNC and what it calls" },
 	{ "notrace", 'N', "FUNC", FILTERING, add_pattern, 0,
 	  "leave out FUNC and what it calls" },
+	{ "hide", 'H', "FUNC", FILTERING, add_pattern, 0,
+	  "leave out FUNC, but not what it calls" },
+	{ "caller-filter", 'C', "FUNC", FILTERING, add_pattern, 0,
+	  "keep only FUNC and its callers" },
+	{ "loc-filter", 'L', "FILE[@hide]", FILTERING, add_pattern, 0,
+	  "keep only, or leave out, the functions of a source file or folder" },
+	{ "trigger", 'T', "FUNC@ACTION,...", FILTERING, add_pattern, 0,
+	  "filter notrace hide caller trace depth=N time=T size=N trace_on trace_off finish "
+	  "backtrace color=C callsite read=R clear if:argN==V" },
+	{ "signal", 0, "SIG@ACTION", FOR_RECORDING, add_signal, AT(filter),
+	  "trace_on, trace_off or finish when the program or weft gets SIG" },
+	{ "trace", 0, "on|off", FILTERING, set_trace, AT(filter.starts_off),
+	  "off: wait for a trace_on" },
+	{ "disable", 0, NULL, FILTERING, set_flag, AT(filter.starts_off), NULL },
+	{ "size-filter", 'Z', "BYTES", FILTERING, set_count, AT(filter.min_size),
+	  "leave out smaller functions" },
 	{ "depth", 'D', "DEPTH", FILTERING, set_count, AT(filter.max_depth),
 	  "keep this many levels of calls" },
 	{ "time-filter", 't', "TIME", FILTERING, set_duration, AT(filter.min_duration_ns),
@@ -197,7 +232,7 @@ const struct option_row option_table[] = {
 	  "hide where calls were made" },
 	{ "libname", 0, NULL, FOR_ANALYSIS, set_flag, AT(session.library_names),
 	  "show library calls as NAME@LIBRARY" },
-	{ "demangle", 0, "simple|full|no", FOR_ALL, set_choice, AT(session.demangle),
+	{ "demangle", 0, "simple|full|no|distinct", FOR_ALL, set_choice, AT(session.demangle),
 	  "how C++ and Rust names are shown" },
 	{ "with-syms", 0, "DIR", FOR_ALL, set_text, AT(session.symbol_folder),
 	  "look here for the symbols of stripped files" },
@@ -220,19 +255,19 @@ const struct option_row option_table[] = {
 	ACCEPTED("no-sched-preempt", 0, NULL),
 
 	REFUSED("agent", 'g', NULL),		REFUSED("argument", 'A', "SPEC"),
-	REFUSED("auto-args", 'a', NULL),	REFUSED("caller-filter", 'C', "FUNC"),
+	REFUSED("auto-args", 'a', NULL),
 	REFUSED("chrome", 0, NULL),		REFUSED("clock", 0, "CLOCK"),
 	REFUSED("column-offset", 0, "DEPTH"),	REFUSED("column-view", 0, NULL),
 	REFUSED("diff", 0, "FILE"),		REFUSED("diff-policy", 0, "POLICY"),
-	REFUSED("disable", 0, NULL),		REFUSED("Event", 'E', "EVENT"),
+	REFUSED("Event", 'E', "EVENT"),
 	REFUSED("event-full", 0, NULL),		REFUSED("flame-graph", 0, NULL),
 	REFUSED("flat", 0, NULL),		REFUSED("format", 0, "FORMAT"),
-	REFUSED("graphviz", 0, NULL),		REFUSED("hide", 'H', "FUNC"),
+	REFUSED("graphviz", 0, NULL),
 	REFUSED("host", 0, "HOST"),		REFUSED("keep-pid", 0, NULL),
 	REFUSED("kernel", 'k', NULL),		REFUSED("kernel-buffer", 0, "SIZE"),
 	REFUSED("kernel-depth", 'K', "DEPTH"),	REFUSED("kernel-full", 0, NULL),
 	REFUSED("kernel-only", 0, NULL),	REFUSED("kernel-skip-out", 0, NULL),
-	REFUSED("list-event", 0, NULL),		REFUSED("loc-filter", 'L', "FILE"),
+	REFUSED("list-event", 0, NULL),
 	REFUSED("logfile", 0, "FILE"),		REFUSED("max-stack", 0, "DEPTH"),
 	REFUSED("mermaid", 0, NULL),		REFUSED("no-randomize-addr", 0, NULL),
 	REFUSED("nop", 0, NULL),		REFUSED("opt-file", 0, "FILE"),
@@ -240,11 +275,11 @@ const struct option_row option_table[] = {
 	REFUSED("record", 0, NULL),		REFUSED("report", 0, NULL),
 	REFUSED("retval", 'R', "SPEC"),		REFUSED("run-cmd", 0, "COMMAND"),
 	REFUSED("sample-time", 0, "TIME"),	REFUSED("script", 'S', "FILE"),
-	REFUSED("signal", 0, "SPEC"),		REFUSED("sort-column", 0, "INDEX"),
+	REFUSED("sort-column", 0, "INDEX"),
 	REFUSED("srcline", 0, NULL),		REFUSED("symbols", 0, NULL),
 	REFUSED("system", 0, NULL),		REFUSED("task-newline", 0, NULL),
-	REFUSED("time", 0, NULL),		REFUSED("trace", 0, "STATE"),
-	REFUSED("trigger", 'T', "SPEC"),	REFUSED("watch", 'W', "POINT"),
+	REFUSED("time", 0, NULL),
+	REFUSED("watch", 'W', "POINT"),
 	{ 0 },
 };
 /* clang-format on */

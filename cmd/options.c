@@ -100,23 +100,32 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
+static bool compile_pattern(struct options *options, char letter, const char *text)
+{
+	struct patch_rule patch = { .unpatch = letter == 'U' };
+	struct filter_rule rule;
+
+	if (letter != 'P' && letter != 'U') {
+		if (rule_parse(&rule, letter, text, options->view.syntax))
+			array_push(&options->filter.rules, rule);
+		return rule.pattern;
+	}
+	patch.pattern = pattern_create(patch.unpatch ? "-U" : "-P", text, options->view.syntax);
+	array_push(&options->patch_rules, patch);
+	return patch.pattern;
+}
+
+/* As in uftrace, one option may hold several, between semicolons. */
 static void compile_patterns(struct options *options)
 {
-	static const char *const flags[] = { "-F", "-N", "-P", "-U" };
-
 	array_for_each(typed, &options->patterns) {
-		size_t flag = strcspn("FNPU", (char[]){ typed->letter, '\0' });
-		struct pattern *pattern =
-			pattern_create(flags[flag], typed->text, options->view.syntax);
+		char *copy = must_strdup(typed->text), *rest = copy;
 
-		if (!pattern)
-			exit(1);
-		if (strchr("FN", typed->letter))
-			array_push(&options->filter.rules,
-				   (struct filter_rule){ pattern, typed->letter == 'N' });
-		else
-			array_push(&options->patch_rules,
-				   (struct patch_rule){ pattern, typed->letter == 'U' });
+		do {
+			if (!compile_pattern(options, typed->letter, strsep(&rest, ";")))
+				exit(1);
+		} while (rest && *rest);
+		free(copy);
 	}
 }
 
@@ -129,6 +138,9 @@ static void connect_layers(struct options *options, char **argv)
 	record->command_line = argv;
 	record->symbol_folder = options->session.symbol_folder;
 	record->filter = &options->filter;
+	record->plan.filter = &options->filter;
+	record->plan.min_size = options->filter.min_size;
+	options->view.triggers = &options->filter;
 	record->plan.rules = options->patch_rules.items;
 	record->plan.rule_count = options->patch_rules.count;
 	if (options->command->bit & FOR_RECORDING)

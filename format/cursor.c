@@ -171,7 +171,9 @@ static int decode_rare(struct trace_cursor *cursor, uint32_t code, struct event 
 	event->kind = kind < EVENT_VALUES ? (uint32_t)kind : EVENT_KINDS;
 	event->value = (uint32_t)value;
 	cursor->met_unknown_kind |= event->kind == EVENT_KINDS;
-	if ((event_pushes(event->kind) || event->kind == EVENT_MARK) && value >= unknown_function) {
+	if ((event_pushes(event->kind) || event->kind == EVENT_MARK ||
+	     event->kind == EVENT_CALLER) &&
+	    value >= unknown_function) {
 		event->value = unknown_function;
 		reader->damage.catalog_damaged = true;
 	}

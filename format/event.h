@@ -25,6 +25,7 @@ enum event_kind {
 	EVENT_STACK, /* the task runs on the stack with this id from now on; 0 is its own */
 	EVENT_LOST, /* this many raw events were dropped here */
 	EVENT_MARK, /* something without a duration happened; the value is a FUNCTION_EVENT */
+	EVENT_CALLER, /* a backtrace: one for each caller of the next entry, outermost first */
 
 	/* These belong to the push, pop or mark before them, and have its time: see format/value.h.
 	 */

@@ -29,13 +29,14 @@
 #define RAW_FORK 8 /* value: a ticket, which the child's lane repeats */
 #define RAW_EXEC 9 /* the thread is about to try one */
 #define RAW_LOST 10 /* address: how many events were dropped */
+#define RAW_SIGNAL 11 /* value: one of the header's signals, which has come */
 
 /* These are followed by a union raw_payload. */
-#define RAW_SCOPE_ENTRY 11 /* -finstrument-functions */
-#define RAW_LANDING 12 /* an unwinder is about to run a handler or a destructor */
-#define RAW_STACK 13 /* memory is made a coroutine's or a signal handler's stack */
-#define RAW_NAME 14 /* the thread names itself */
-#define RAW_KINDS 15
+#define RAW_SCOPE_ENTRY 12 /* -finstrument-functions */
+#define RAW_LANDING 13 /* an unwinder is about to run a handler or a destructor */
+#define RAW_STACK 14 /* memory is made a coroutine's or a signal handler's stack */
+#define RAW_NAME 15 /* the thread names itself */
+#define RAW_KINDS 16
 
 #ifndef __ASSEMBLER__
 
@@ -150,6 +151,7 @@ struct pool_header {
 		recorder; /* a robust futex: it holds the recorder's tid for as long as it drains */
 	uint64_t vdso_clock; /* 0 if ticks are the CPU's; else clock_gettime's offset in the vDSO */
 	uint32_t block_limit; /* blocks below this may be used */
+	uint64_t signals; /* bit N - 1 if targets are to catch signal N, for --signal */
 	struct gate_settings gate;
 	uint32_t troubles; /* a bit for each */
 

@@ -1,5 +1,6 @@
 /* Joins the recorder, before any other constructor of the process has run. */
 #include <elf.h>
+#include <signal.h>
 
 #include "inproc/errand.h"
 #include "inproc/exec.h"
@@ -38,6 +39,21 @@ static bool join(uintptr_t vdso)
 	return pool != NULL;
 }
 
+static void on_signal(int number)
+{
+	lane_emit(raw_code(RAW_SIGNAL, number), (uintptr_t)&number, NULL);
+}
+
+static void catch_signals(void)
+{
+	const struct arch_sigaction action = { on_signal, SA_RESTART | ARCH_SA_RESTORER,
+					       arch_signal_return, 0 };
+
+	for (int number = 1; number <= 64; number++)
+		if (pool->signals >> (number - 1) & 1)
+			sys(SYS_rt_sigaction, number, (long)&action, 0, sizeof(action.mask));
+}
+
 /* glibc passes constructors the arguments of main. */
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
@@ -54,5 +70,6 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 		return;
 	/* Any event starts the lane, by which the recorder learns that the exec worked. */
 	lane_emit(raw_code(RAW_UNWRAPPED, 0), (uintptr_t)&vdso, NULL);
+	catch_signals();
 	modules_start((const char *)auxiliary_value(environment, AT_EXECFN), vdso);
 }

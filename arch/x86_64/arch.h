@@ -145,14 +145,14 @@ struct place {
 
 /* A few instructions. Whoever places them fills in the distances. Starts as zeroes. */
 struct snippet {
-	uint8_t bytes[64];
+	uint8_t bytes[96];
 	uint8_t size;
 	uint8_t distance_count;
 	struct distance {
 		struct place to;
 		uint8_t offset; /* of its 32 bits */
 		uint8_t origin; /* the offset that it counts from */
-	} distances[4];
+	} distances[6];
 };
 
 /* Whether arch_write_moved() can make it do the same from another address. One thread at a time. */

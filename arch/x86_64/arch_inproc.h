@@ -78,6 +78,17 @@ bool arch_lane_append(struct lane *lane, struct block *block, const void *bytes,
 bool arch_lane_move(struct lane *lane, struct block *block, struct block *next, uint32_t index,
 		    uint64_t *rseq);
 
+/* As the kernel takes it. */
+struct arch_sigaction {
+	void (*handler)(int number);
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+#define ARCH_SA_RESTORER 0x04000000
+void arch_signal_return(void);
+
 long arch_syscall(long number, const long arguments[6]);
 
 /* Where the kernel sees that system call come from. */

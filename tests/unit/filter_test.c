@@ -1,4 +1,5 @@
 /* The filter against a naive model; patterns; and the names that they match. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "tests/unit/traces.h"
@@ -7,46 +8,93 @@
 
 static const char *const names[] = { "a", "b", "c", "d", "e", "library" };
 
+#define FUNCTIONS COUNT_OF(names)
+
 struct model {
 	const struct filter_options *options;
-	char rules[COUNT_OF(names)]; /* the last one given for each function: 'F', 'N' or 0 */
-	bool selects;
+	struct trigger triggers[FUNCTIONS];
+	uint32_t flags; /* of all rules */
 };
 
-/* Judges a call by looking at all its callers. */
-static bool is_kept(const struct model *model, const event_list *path, uint64_t duration_ns)
+static uint32_t size_of(uint32_t function)
 {
-	bool selected = !model->selects;
-	size_t level = 0;
+	return 10 * (function + 1);
+}
 
-	array_for_each(push, path) {
-		if (model->rules[push->value] == 'N')
+/* The innermost frame of @path, up to @last, whose trigger has @flag; or NULL. */
+static const struct trigger *innermost(const struct model *model, const event_list *path,
+				       size_t last, uint32_t flag, size_t *depth)
+{
+	for (*depth = last + 1; (*depth)--;)
+		if (model->triggers[path->items[*depth].value].flags & flag)
+			return &model->triggers[path->items[*depth].value];
+	*depth = 0;
+	return NULL;
+}
+
+/* Judges the call at @last by looking at all its callers. @shown says which of them are. */
+static bool is_shown(const struct model *model, const event_list *path, size_t last,
+		     const bool *shown)
+{
+	const struct filter_options *options = model->options;
+	uint32_t function = path->items[last].value;
+	uint32_t levels = options->max_depth ?: UINT32_MAX, size = options->min_size;
+	const struct trigger *trigger;
+	size_t depth, first = 0;
+
+	if (innermost(model, path, last, TRIGGER_EXCLUDE, &depth))
+		return false;
+	while (model->flags & TRIGGER_SELECT &&
+	       !(model->triggers[path->items[first].value].flags & TRIGGER_SELECT))
+		if (++first > last)
 			return false;
-		selected |= model->rules[push->value] == 'F';
-		level = model->rules[push->value] == 'F' ? 1 : level + 1;
-	}
-	return selected && (!model->options->max_depth || level <= model->options->max_depth) &&
-	       duration_ns >= model->options->min_duration_ns &&
-	       !(model->options->no_libcall &&
-		 path->items[path->count - 1].value == COUNT_OF(names) - 1);
+	trigger = innermost(model, path, last, TRIGGER_SIZE, &depth);
+	if (trigger && depth >= first)
+		size = trigger->size;
+	trigger = innermost(model, path, last, TRIGGER_SELECT | TRIGGER_DEPTH, &depth);
+	if (trigger && trigger->flags & TRIGGER_DEPTH)
+		levels = trigger->depth;
+	for (; depth < last; depth++)
+		levels -= shown[depth];
+	return levels && size_of(function) >= size &&
+	       !(model->triggers[function].flags & TRIGGER_HIDE) &&
+	       !(options->no_libcall && function == FUNCTIONS - 1);
+}
+
+/* Whether the innermost call of @path earns a place for itself and its callers. */
+static bool earns(const struct model *model, const event_list *path, uint64_t end_ns)
+{
+	const struct event *push = &path->items[path->count - 1];
+	uint32_t flags = model->triggers[push->value].flags;
+	size_t depth;
+	const struct trigger *timed = innermost(model, path, path->count - 1, TRIGGER_TIME, &depth);
+
+	if (flags & TRIGGER_TRACE)
+		return true;
+	return (flags & TRIGGER_CALLER || !(model->flags & TRIGGER_CALLER)) &&
+	       end_ns - push->time_ns >= (timed ? timed->time_ns : model->options->min_duration_ns);
 }
 
 static event_list run_model(const struct model *model, const event_list *events)
 {
 	bool *kept = must_calloc(events->count, sizeof(*kept));
+	bool *shown = must_calloc(events->count, sizeof(*shown));
+	bool *earned = must_calloc(events->count, sizeof(*earned));
 	size_t *pushed_at = must_calloc(events->count, sizeof(*pushed_at));
 	event_list path = { 0 }, result = { 0 };
 
 	for (size_t i = 0; i < events->count; i++) {
-		if (event_pushes(events->items[i].kind)) {
-			pushed_at[path.count] = i;
-			array_push(&path, events->items[i]);
-		} else if (path.count) {
-			size_t push = pushed_at[path.count - 1];
+		size_t last = path.count - !event_pushes(events->items[i].kind);
 
-			kept[i] = kept[push] =
-				is_kept(model, &path,
-					events->items[i].time_ns - events->items[push].time_ns);
+		if (event_pushes(events->items[i].kind)) {
+			array_push(&path, events->items[i]);
+			pushed_at[last] = i;
+			shown[last] = is_shown(model, &path, last, shown);
+			earned[last] = false;
+		} else if (path.count) {
+			if (earns(model, &path, events->items[i].time_ns))
+				memset(earned, true, path.count);
+			kept[i] = kept[pushed_at[last]] = shown[last] && earned[last];
 			path.count--;
 		}
 	}
@@ -54,6 +102,8 @@ static event_list run_model(const struct model *model, const event_list *events)
 		if (kept[i])
 			array_push(&result, events->items[i]);
 	free(kept);
+	free(shown);
+	free(earned);
 	free(pushed_at);
 	array_free(&path);
 	return result;
@@ -72,11 +122,15 @@ static event_list run_filter(const struct filter_options *options, const event_l
 	struct filter_task *task = filter_task_create(filter, collect, &result);
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		filter_add_function(
-			filter,
-			&(struct trace_function){
-				names[i], .flags = names[i][1] ? FUNCTION_LIBRARY_CALL : 0 },
-			"/bin/demo");
+		filter_add_function(filter,
+				    &(struct trace_function){
+					    names[i], .size = size_of(i),
+					    .flags = names[i][1] ? FUNCTION_LIBRARY_CALL : 0 },
+				    "/bin/demo");
+	filter_add_shape(filter, &(struct value_shape){ SHAPE_ARGUMENTS, 1,
+							&(struct value_field){ .type = VALUE_SIGNED,
+									       .size = 4,
+									       .argument = 1 } });
 	for (size_t done = 0, count; done < events->count; done += count) {
 		count = 1 + random_below(900);
 		count = MIN(count, events->count - done);
@@ -88,41 +142,110 @@ static event_list run_filter(const struct filter_options *options, const event_l
 	return result;
 }
 
+static const struct filter_rule *add_rule(struct filter_options *options, char letter,
+					  const char *text)
+{
+	struct filter_rule rule;
+
+	assert_true(rule_parse(&rule, letter, text, PATTERN_REGEX));
+	array_push(&options->rules, rule);
+	return &options->rules.items[options->rules.count - 1];
+}
+
+static void free_rules(struct filter_options *options)
+{
+	array_for_each(rule, &options->rules)
+		pattern_destroy(rule->pattern);
+	array_free(&options->rules);
+}
+
+static void add_random_rule(struct filter_options *options, struct model *model)
+{
+	static const char *const actions[] = { "filter", "filter",  "notrace", "hide",	 "caller",
+					       "trace",	 "depth=2", "time=90", "size=35" };
+	uint32_t function = random_below(FUNCTIONS);
+	char *text =
+		must_format("%s@%s", names[function], actions[random_below(COUNT_OF(actions))]);
+	const struct trigger *trigger = &add_rule(options, 'T', text)->trigger;
+
+	trigger_merge(&model->triggers[function], trigger);
+	model->flags |= trigger->flags;
+	free(text);
+}
+
 static void agrees_with_the_model(void **state)
 {
 	(void)state;
-	for (int round = 0; round < 400; round++) {
-		event_list events =
-			random_events((struct event_mix){ 2000, COUNT_OF(names), true, 0 });
+	for (int round = 0; round < 1500; round++) {
+		event_list events = random_events((struct event_mix){ 600, FUNCTIONS, true, 0 });
 		struct filter_options options = {
 			.max_depth = random_below(2) * random_below(8),
+			.min_size = !random_below(4) * 25,
 			.min_duration_ns = random_below(2) * random_below(30) * 10,
 			.no_libcall = random_below(2),
 		};
 		struct model model = { .options = &options };
 		event_list actual, expected;
 
-		for (uint32_t count = random_below(3) + !options.no_libcall; count; count--) {
-			uint32_t function = random_below(COUNT_OF(names));
-			bool hide = !random_below(3);
-
-			array_push(&options.rules,
-				   (struct filter_rule){
-					   pattern_create("-F", names[function], PATTERN_REGEX),
-					   hide });
-			model.rules[function] = hide ? 'N' : 'F';
-			model.selects |= !hide;
-		}
+		for (uint32_t count = random_below(4) + !options.no_libcall; count; count--)
+			add_random_rule(&options, &model);
 		actual = run_filter(&options, &events);
 		expected = run_model(&model, &events);
 		assert_same_events(&actual, &expected);
-		array_for_each(rule, &options.rules)
-			pattern_destroy(rule->pattern);
-		array_free(&options.rules);
+		free_rules(&options);
 		array_free(&actual);
 		array_free(&expected);
 		array_free(&events);
 	}
+}
+
+static void conditions_test_arguments(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "a@if:arg1==2", "2" },    { "a@if:arg1!=2", "-013" }, { "a@if:arg1<0", "-" },
+		{ "a@if:arg1>=0x2", "23" }, { "a@if:arg1<=-1", "-" },	{ "a@if:arg1&2", "-23" },
+		{ "a@if:arg1>1", "23" },    { "a@if:arg2==2", "" },
+	};
+	event_list events = { 0 };
+
+	(void)state;
+	for (int argument = -1; argument <= 3; argument++) {
+		array_push(&events, (struct event){ 10, EVENT_ENTRY, 0 });
+		array_push(&events, (struct event){ 10, EVENT_VALUES, 0 });
+		array_push(&events, (struct event){ 10, EVENT_WORD, argument });
+		array_push(&events, (struct event){ 10, EVENT_EXIT, 0 });
+	}
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct filter_options options = { 0 };
+		char kept[8] = "";
+		event_list actual;
+
+		add_rule(&options, 'F', cases[i][0]);
+		actual = run_filter(&options, &events);
+		array_for_each(event, &actual)
+			if (event->kind == EVENT_WORD)
+				kept[strlen(kept)] = "-0123"[event->value + 1];
+		assert_string_equal(kept, cases[i][1]);
+		assert_int_equal(actual.count, 4 * strlen(kept));
+		free_rules(&options);
+		array_free(&actual);
+	}
+	array_free(&events);
+}
+
+static void bad_triggers_are_refused(void **state)
+{
+	static const char *const texts[] = {
+		"a",	   "a@",	  "a@libc",    "a@dpeth=2",	    "a@depth=x",
+		"a@time=", "a@color=tan", "a@read=me", "a@if:arg0==1,hide", "a@if:arg1=1,hide",
+		"@hide",
+	};
+	struct filter_rule rule;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		if (rule_parse(&rule, 'T', texts[i], PATTERN_REGEX))
+			fail_msg("%s", texts[i]);
 }
 
 static void time_filter_keeps_calls_of_unknown_length(void **state)
@@ -158,6 +281,11 @@ static void patterns_match(void **state)
 		{ "_ZN1AixEi", "_ZN1AixEi", PATTERN_REGEX, true },
 		{ "f(int)", "_Z1fi", PATTERN_REGEX, true },
 		{ "f(int)", "_Z1fl", PATTERN_REGEX, false },
+		{ "b::f", "_ZN1a1b1fEv", PATTERN_REGEX, true },
+		{ "b::f", "_ZN1a2ab1fEv", PATTERN_REGEX, false },
+		{ "::f", "_ZN1a1b1fEv", PATTERN_REGEX, true },
+		{ "f", "_ZN1a1b1fEv", PATTERN_REGEX, false },
+		{ "b::f(int*)", "_ZN1a1b1fEPi", PATTERN_REGEX, true },
 		{ "Widget.*", "_Z1f6Widget", PATTERN_REGEX, false },
 	};
 
@@ -204,6 +332,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_the_model),
 		cmocka_unit_test(time_filter_keeps_calls_of_unknown_length),
+		cmocka_unit_test(conditions_test_arguments),
+		cmocka_unit_test(bad_triggers_are_refused),
 		cmocka_unit_test(patterns_match),
 		cmocka_unit_test(names_are_short),
 	};

@@ -48,6 +48,7 @@ struct catalog {
 	struct planner *planner;
 	struct trace_writer *writer;
 	struct filter *filter;
+	struct gate_settings *gate;
 	uint32_t *known_sites;
 
 	ARRAY(struct listed_module *) modules;
@@ -121,6 +122,11 @@ struct catalog *catalog_create(const struct record_options *options, struct modu
 	return catalog;
 }
 
+void catalog_share_gate(struct catalog *catalog, struct gate_settings *gate)
+{
+	catalog->gate = gate;
+}
+
 void catalog_close(struct catalog *catalog)
 {
 	const struct record_options *options = catalog->options;
@@ -132,8 +138,7 @@ void catalog_close(struct catalog *catalog)
 		    catalog->skipped, catalog->skipped == 1 ? "" : "s");
 	for (size_t at = 0; at < options->plan.rule_count; at++)
 		pattern_report_unmatched(options->plan.rules[at].pattern);
-	array_for_each(rule, &options->filter->rules)
-		pattern_report_unmatched(rule->pattern);
+	filter_report_unmatched(options->filter, catalog->filter);
 	array_for_each(gap, &catalog->gaps)
 		if (!options->replayed)
 			say("%s", *gap);
@@ -215,6 +220,7 @@ uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modu
 		for (size_t at = 0; at < count; at++)
 			if (modules[at].is_new)
 				plans[at] = planner_plan(catalog->planner, loaded, count, at);
+		*catalog->gate = planner_gate(catalog->planner);
 	} else {
 		free(layout);
 	}
@@ -295,6 +301,8 @@ uint32_t catalog_add_shape(struct catalog *catalog, const struct value_shape *sh
 	uint32_t number;
 
 	pthread_mutex_lock(&catalog->lock);
+	if (catalog->filter)
+		filter_add_shape(catalog->filter, shape);
 	number = trace_writer_add_shape(catalog->writer, shape);
 	pthread_mutex_unlock(&catalog->lock);
 	return number;

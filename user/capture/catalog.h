@@ -16,6 +16,9 @@ struct catalog;
 struct catalog *catalog_create(const struct record_options *options, struct module_cache *modules,
 			       struct trace_writer *writer, struct filter *filter);
 
+/* Keeps @gate, which targets read, as the plans so far allow. Call before the first plan. */
+void catalog_share_gate(struct catalog *catalog, struct gate_settings *gate);
+
 /* Says what was skipped and what matched nothing. From then on the writer is left alone. */
 void catalog_close(struct catalog *catalog);
 

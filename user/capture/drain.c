@@ -36,6 +36,8 @@ void drain_connect(struct drain *drain, struct catalog *catalog, struct trace_wr
 	drain->catalog = catalog;
 	drain->roster.writer = writer;
 	drain->roster.filter = filter;
+	drain->round.filter = filter;
+	catalog_share_gate(catalog, &drain->pool.header->gate);
 }
 
 void drain_add_source(struct drain *drain, struct source *source)
@@ -57,6 +59,8 @@ static void read_alone(void *context, size_t member, size_t item)
 	struct lane *lane = drain->busy.items[item];
 	bool is_alone = lane->process->lanes == 1 && (!lane->inbox || !lane->inbox->newcomers);
 
+	if (filter_has_switches(drain->round.filter))
+		is_alone = false;
 	if (lane->task)
 		read_lane(drain, member, lane, is_alone ? WHOLE_TURN : NO_TURN);
 	else

@@ -91,6 +91,9 @@ static void open_trace(struct drainer *drainer, struct destination *destination,
 	drainer->catalog = catalog_create(options, modules, drainer->writer, filter);
 	drainer->server.catalog = drainer->catalog;
 	drain_connect(&drainer->drain, drainer->catalog, drainer->writer, filter);
+	for (int number = 1; number <= SIGNAL_LIMIT; number++)
+		if (options->filter->signals[number])
+			drainer->drain.pool.header->signals |= UINT64_C(1) << (number - 1);
 	drainer->drain.verbose = options->verbose;
 }
 
@@ -175,11 +178,21 @@ static void reap(struct drainer *drainer)
 	drainer->has_children = pid == 0;
 }
 
+static void switch_by_signal(struct drainer *drainer, int number)
+{
+	if (!drainer->writer)
+		return;
+	drain_round(&drainer->drain);
+	filter_signal(drainer->drain.round.filter, number, drainer->drain.round.span.end_ns);
+}
+
 /* A program that signals its own group, or its parent, does not mean the recorder. */
 static void on_signal(struct drainer *drainer, int number, pid_t sender)
 {
 	if (number == SIGCHLD)
 		reap(drainer);
+	else if (drainer->options->filter->signals[number])
+		switch_by_signal(drainer, number);
 	else if (number == SIGTERM && !procfs_is_descendant(sender))
 		stop_at(drainer, monotonic_ns() + TERM_GRACE_NS, "on SIGTERM");
 	else if ((number == SIGINT || number == SIGHUP) && !drainer->program)
@@ -261,7 +274,8 @@ void drainer_main(const struct record_options *options, struct destination *dest
 	setsid();
 	give_up_standard_streams();
 
-	while (should_go_on(&drainer) && !trace_writer_error(drainer.writer)) {
+	while (should_go_on(&drainer) && !trace_writer_error(drainer.writer) &&
+	       filter_finish_ns(drainer.drain.round.filter) == UINT64_MAX) {
 		await_news(&drainer, drain_round(&drainer.drain));
 		if (drainer.note_ns && drainer.has_children && monotonic_ns() > drainer.note_ns) {
 			say("the program has ended; recording what it left running, until Ctrl-C");

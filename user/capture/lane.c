@@ -116,6 +116,8 @@ static void take_no_call(struct lane *lane, struct lane_round *round, uint32_t c
 				   pairing_snapshot(&lane->pairing)));
 	else if (code >> RAW_KIND_SHIFT == RAW_EXEC)
 		lane->tried_exec = true;
+	else if (code >> RAW_KIND_SHIFT == RAW_SIGNAL)
+		filter_signal(round->filter, (int)(code & RAW_VALUE_MASK), lane->pairing.last_ns);
 	else if (code >> RAW_KIND_SHIFT == RAW_NAME)
 		task_rename(lane->task, payload->name);
 }
@@ -191,7 +193,10 @@ static void read_letter(struct lane *lane, struct lane_round *round, const struc
 void lane_read(struct lane *lane, struct lane_round *round, struct pair_workspace *workspace,
 	       int64_t turn)
 {
-	struct pair_run run = { .workspace = workspace, .span = &round->span, .turn = turn };
+	struct pair_run run = { .workspace = workspace,
+				.span = &round->span,
+				.turn = turn,
+				.all_in_turn = filter_has_switches(round->filter) };
 
 	lane->waits = false;
 	do {

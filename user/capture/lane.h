@@ -54,6 +54,7 @@ struct lane {
 /* What all lanes use in one round. */
 struct lane_round {
 	struct pool *pool;
+	struct filter *filter;
 	struct tick_span span;
 	struct open_forks forks;
 };

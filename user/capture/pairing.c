@@ -216,7 +216,7 @@ static bool apply(struct pair_workspace *workspace, struct raw_event event,
 /* Another thread may have taken a coroutine's stack, and given it back, between two events. */
 static int64_t turn_on_this_stack(const struct pairing *pairing, const struct pair_run *run)
 {
-	return pairing->current == &pairing->home ? WHOLE_TURN : run->turn;
+	return pairing->current == &pairing->home && !run->all_in_turn ? WHOLE_TURN : run->turn;
 }
 
 static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
@@ -292,7 +292,8 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 	int64_t offset = tick_span_offset_of_ns(run->span, post->time_ns);
 	bool taken = true;
 
-	if (post->kind == POST_RAW && offset > turn_on_this_stack(pairing, run))
+	if ((post->kind == POST_RAW || run->all_in_turn) &&
+	    offset > turn_on_this_stack(pairing, run))
 		return false;
 	nesting_begin(nesting, pairing);
 	pairing->last_ns = MAX(pairing->last_ns, post->time_ns);

@@ -50,11 +50,12 @@ struct pair_run {
 	const struct raw_event *next;
 	const struct raw_event *end; /* no more than a block's worth on */
 	const struct letter *letter; /* the next, if it falls within the span */
+	bool all_in_turn; /* any call may switch tracing for the other threads */
 };
 
 static inline bool raw_is_no_call(uint32_t kind)
 {
-	return kind == RAW_FORK || kind == RAW_EXEC || kind == RAW_NAME;
+	return kind == RAW_FORK || kind == RAW_EXEC || kind == RAW_NAME || kind == RAW_SIGNAL;
 }
 
 /* Why a run stopped at run->next. */

@@ -9,8 +9,8 @@ static bool is_signed(const struct value_field *field)
 
 static bool compares(const struct condition *condition, const struct value *value)
 {
-	uint64_t mask = value->field->size >= 8 ? UINT64_MAX :
-						  (UINT64_C(1) << 8 * value->field->size) - 1;
+	uint64_t mask =
+		value->field->size >= 8 ? UINT64_MAX : (UINT64_C(1) << 8 * value->field->size) - 1;
 	uint64_t left = value->number, right = (uint64_t)condition->value;
 	bool less;
 
@@ -71,7 +71,8 @@ uint32_t conditions_met(struct filter *filter, const struct event *events, size_
 			continue;
 		for (size_t at = 1; at < count && !found; at++)
 			found = events[at].kind == EVENT_VALUES &&
-				test(filter, &(*rule)->condition, events + at, events + count, &holds);
+				test(filter, &(*rule)->condition, events + at, events + count,
+				     &holds);
 		if (!found && events->kind == EVENT_ENTRY)
 			__atomic_store_n(&filter->lacked_argument, true, __ATOMIC_RELAXED);
 		met |= holds ? bit : 0;

@@ -155,10 +155,10 @@ void filter_destroy(struct filter *filter)
 }
 
 /* The place for item @number, in a page that is made if need be. */
-#define NEW_PAGED(pages, number)                                                             \
-	((pages)[(number) >> FUNCTION_PAGE_BITS] =                                           \
-		 (pages)[(number) >> FUNCTION_PAGE_BITS] ?:                                  \
-			 must_calloc(1 << FUNCTION_PAGE_BITS, sizeof(**(pages))),            \
+#define NEW_PAGED(pages, number)                                                  \
+	((pages)[(number) >> FUNCTION_PAGE_BITS] =                                \
+		 (pages)[(number) >> FUNCTION_PAGE_BITS] ?:                       \
+			 must_calloc(1 << FUNCTION_PAGE_BITS, sizeof(**(pages))), \
 	 PAGED(pages, number))
 
 void filter_add_function(struct filter *filter, const struct trace_function *function,
@@ -224,9 +224,9 @@ uint64_t filter_finish_ns(const struct filter *filter)
 
 bool filter_needs_history(const struct filter *filter)
 {
-	return filter && (filter->has_conditions ||
-			  filter->flags & (TRIGGER_SWITCHES | TRIGGER_CALLER | TRIGGER_TRACE |
-					   TRIGGER_TIME));
+	return filter &&
+	       (filter->has_conditions ||
+		filter->flags & (TRIGGER_SWITCHES | TRIGGER_CALLER | TRIGGER_TRACE | TRIGGER_TIME));
 }
 
 uint64_t filter_lookahead_ns(const struct filter *filter)
@@ -243,6 +243,7 @@ void filter_report_unmatched(const struct filter_options *options, const struct 
 	array_for_each(rule, &options->rules)
 		pattern_report_unmatched(rule->pattern);
 	if (filter && filter->lacked_argument)
-		say("an @if: condition is on an argument that the trace lacks, and counts as false; "
+		say("an @if: condition is on an argument that the trace lacks, and counts as "
+		    "false; "
 		    "record it as a number, with -A");
 }

@@ -1,4 +1,5 @@
-/* The one filter machine. It takes a task's events and gives those to keep, recording or reading. */
+/* The one filter machine. It takes a task's events and gives those to keep, recording or reading.
+ */
 #pragma once
 
 #include <stddef.h>

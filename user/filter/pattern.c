@@ -79,7 +79,10 @@ static bool compile(struct pattern *pattern, enum pattern_syntax syntax)
 	error = kind == MATCH_REGEX ?
 			regcomp(&pattern->regex, pattern->name, REG_EXTENDED | REG_NOSUB) :
 			0;
-	if (error) {
+	/* A name with its parameters or template arguments need not be a good expression. */
+	if (error && strstr(pattern->name, "::")) {
+		kind = MATCH_EXACT;
+	} else if (error) {
 		regerror(error, &pattern->regex, reason, sizeof(reason));
 		say("%s '%s' is not a regular expression: %s%s", pattern->option, pattern->text,
 		    reason, pattern->name[0] == '*' ? "; for wildcards, add --match=glob" : "");
@@ -198,21 +201,35 @@ static bool fits(const struct pattern *pattern, const char *name)
 	return pattern->kind == MATCH_GLOB && !fnmatch(pattern->name, name, 0);
 }
 
+/* "parser::parse" and "::parse" fit "json::parser::parse". A bare "parse" is a C function. */
+static bool fits_tail(const struct pattern *pattern, const char *name)
+{
+	size_t length = strlen(name), typed = strlen(pattern->name);
+	const char *colons = strstr(pattern->name, "::");
+
+	if (!colons || length < typed + 2 || strcmp(name + length - typed, pattern->name) != 0)
+		return false;
+	return colons == pattern->name || !strncmp(name + length - typed - 2, "::", 2);
+}
+
+static bool fits_style(const struct pattern *pattern, const char *symbol, enum demangle_style style)
+{
+	char *name = demangle(symbol, style);
+	bool same = name && (!strcmp(name, pattern->name) || fits_tail(pattern, name));
+
+	free(name);
+	return same;
+}
+
 /* A mangled symbol holds its parameters' types, which only a pattern that asks for it may see. */
 static bool fits_other_spelling(const struct pattern *pattern, const char *symbol)
 {
 	const char *start = pattern->name + (pattern->name[0] == '^');
-	char *full;
-	bool same;
 
 	if (!strncmp(start, symbol, 2))
 		return fits(pattern, symbol);
-	if (!strchr(pattern->name, '('))
-		return false;
-	full = demangle(symbol, DEMANGLE_FULL);
-	same = full && !strcmp(full, pattern->name);
-	free(full);
-	return same;
+	return strpbrk(pattern->name, "(<#") && (fits_style(pattern, symbol, DEMANGLE_FULL) ||
+						 fits_style(pattern, symbol, DEMANGLE_DISTINCT));
 }
 
 bool pattern_matches(struct pattern *pattern, const char *symbol)
@@ -223,12 +240,30 @@ bool pattern_matches(struct pattern *pattern, const char *symbol)
 	if (pattern->kind == MATCH_ALL)
 		return pattern->matched = true;
 	demangled = demangle(symbol, DEMANGLE_SIMPLE);
-	found = demangled ? fits(pattern, demangled) || fits_other_spelling(pattern, symbol) :
+	found = demangled ? fits(pattern, demangled) || fits_tail(pattern, demangled) ||
+				    fits_other_spelling(pattern, symbol) :
 			    fits(pattern, symbol);
 	pattern->matched |= found;
 	if (!pattern->matched)
 		remember_miss(pattern, demangled ? demangled : symbol);
 	free(demangled);
+	return found;
+}
+
+bool pattern_matches_path(struct pattern *pattern, const char *path)
+{
+	size_t typed = strlen(pattern->name);
+	bool found = pattern->kind == MATCH_ALL || fits(pattern, path);
+
+	for (const char *part = path; part && !found; part = strchr(part, '/')) {
+		part += *part == '/';
+		found = (pattern->kind == MATCH_GLOB && fits(pattern, part)) ||
+			(!strncmp(part, pattern->name, typed) &&
+			 (!part[typed] || part[typed] == '/' || part[typed - 1] == '/'));
+	}
+	pattern->matched |= found;
+	if (!pattern->matched)
+		remember_miss(pattern, basename(path));
 	return found;
 }
 
@@ -247,6 +282,7 @@ void pattern_report_unmatched(const struct pattern *pattern)
 		free(hint);
 		hint = longer;
 	}
-	say("%s '%s' matches no function%s", pattern->option, pattern->text, hint);
+	say("%s '%s' matches no function%s%s", pattern->option, pattern->text,
+	    strcmp(pattern->option, "-L") ? "" : " with a known source file", hint);
 	free(hint);
 }

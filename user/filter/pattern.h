@@ -24,5 +24,8 @@ bool pattern_matches_all(const struct pattern *pattern);
 /* @symbol is as in the symbol table. The pattern remembers a match, and the nearest misses. */
 bool pattern_matches(struct pattern *pattern, const char *symbol);
 
+/* A plain name fits a file, a folder above it, or several of those in a row. */
+bool pattern_matches_path(struct pattern *pattern, const char *path);
+
 /* If it never matched, says so, and names the nearest symbols that it was shown. */
 void pattern_report_unmatched(const struct pattern *pattern);

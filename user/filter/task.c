@@ -53,7 +53,8 @@ struct filter_task *filter_task_create(struct filter *filter, event_sink_fn *sin
 		.filter = filter,
 		.sink = sink,
 		.context = context,
-		.holds = options->min_duration_ns || filter->flags & (TRIGGER_TIME | TRIGGER_CALLER),
+		.holds =
+			options->min_duration_ns || filter->flags & (TRIGGER_TIME | TRIGGER_CALLER),
 		.view.on = !options->starts_off,
 	};
 	array_push(&task->scopes, (struct scope){ .levels = filter->levels,
@@ -157,9 +158,10 @@ static void note_callers(struct output *output, uint64_t time_ns)
 	struct filter_task *task = output->task;
 
 	for (size_t depth = 1; depth + 1 < task->scopes.count; depth++)
-		emit_or_hold(output,
-			     (struct event){ time_ns, EVENT_CALLER, task->scopes.items[depth].function },
-			     task->holds);
+		emit_or_hold(
+			output,
+			(struct event){ time_ns, EVENT_CALLER, task->scopes.items[depth].function },
+			task->holds);
 }
 
 static inline void push(struct output *output, const struct event *event)

@@ -176,8 +176,12 @@ static const struct option_kind {
 	const char *option;
 	uint32_t flags;
 } option_kinds[] = {
-	{ "-F", TRIGGER_SELECT }, { "-N", TRIGGER_EXCLUDE }, { "-H", TRIGGER_HIDE },
-	{ "-C", TRIGGER_CALLER }, { "-L", 0 },		     { "-T", 0 },
+	{ "-F", TRIGGER_SELECT },
+	{ "-N", TRIGGER_EXCLUDE },
+	{ "-H", TRIGGER_HIDE },
+	{ "-C", TRIGGER_CALLER },
+	{ "-L", 0 },
+	{ "-T", 0 },
 };
 
 bool rule_parse(struct filter_rule *rule, char letter, const char *text, enum pattern_syntax syntax)
@@ -195,8 +199,8 @@ bool rule_parse(struct filter_rule *rule, char letter, const char *text, enum pa
 	count = read_words(rule, words, &module, kind->option, text);
 	if (letter == 'T' && !count) {
 		say("-T '%s' has no action: expected FUNC@ACTION, such as main@depth=2", text);
-	} else if (letter == 'L' && (module || rule->condition.argument ||
-				     rule->trigger.flags & ~TRIGGER_HIDE)) {
+	} else if (letter == 'L' &&
+		   (module || rule->condition.argument || rule->trigger.flags & ~TRIGGER_HIDE)) {
 		say("-L '%s': expected FILE or FILE@hide", text);
 	} else if (count >= 0) {
 		char *spelled = must_format("%s%s%s", name, module ? "@" : "", module ?: "");
@@ -242,7 +246,8 @@ bool signal_trigger_parse(const char *text, int *number, uint32_t *flags)
 	if (*number <= 0 || *number > SIGRTMAX || *number == SIGKILL || *number == SIGSTOP)
 		say("--signal '%s': expected a signal that can be caught, such as SIGUSR1", text);
 	else if (!*flags)
-		say("--signal '%s': expected @trace_on, @trace_off or @finish after the signal", text);
+		say("--signal '%s': expected @trace_on, @trace_off or @finish after the signal",
+		    text);
 	else
 		return true;
 	return false;

@@ -77,7 +77,8 @@ struct filter_rule {
 };
 
 /* These say what is wrong and return false on bad input. @letter is the option's. */
-bool rule_parse(struct filter_rule *rule, char letter, const char *text, enum pattern_syntax syntax);
+bool rule_parse(struct filter_rule *rule, char letter, const char *text,
+		enum pattern_syntax syntax);
 bool signal_trigger_parse(const char *text, int *number, uint32_t *flags);
 
 /* Where they disagree, @later wins. */

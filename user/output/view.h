@@ -10,6 +10,7 @@ enum color_choice {
 };
 
 struct view_options {
+	const struct filter_options *triggers; /* for their colours; or NULL */
 	const char *fields; /* -f */
 	const char *sort_keys; /* -s */
 	const char *function; /* graph's argument */

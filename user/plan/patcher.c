@@ -17,6 +17,32 @@ struct patcher {
 	uint32_t *call_trampolines; /* for each import; 0 until it is first used */
 };
 
+static enum gate_action gate_action_of(const struct patcher *patcher, uint32_t id)
+{
+	const struct site *site = sites_get(patcher->sites, id);
+
+	return filter_gate_action(patcher->options->filter, &site->function,
+				  module_path(site->module));
+}
+
+/* The gate learns only of calls with stubs. If another should open it, it must never shut. */
+static void pass_by_gate(struct patcher *patcher, uint32_t id)
+{
+	enum gate_action action =
+		id && patcher->sites->gate.levels ? gate_action_of(patcher, id) : GATE_PLAIN;
+
+	if (action == GATE_SELECT || action == GATE_OPEN)
+		patcher->sites->gate.levels = 0;
+}
+
+static void write_gate(struct patcher *patcher, struct snippet *hooks, uint32_t id, bool bare)
+{
+	if (bare)
+		pass_by_gate(patcher, id);
+	else if (id && patcher->sites->gate.levels)
+		arch_write_hook(hooks, HOOK_GATE, gate_action_of(patcher, id));
+}
+
 /* The code that calls to @import go to instead, or 0 if they are left alone. */
 static uint32_t call_trampoline(struct patcher *patcher, const struct import *import)
 {
@@ -28,6 +54,7 @@ static uint32_t call_trampoline(struct patcher *patcher, const struct import *im
 
 		if (call.callers_read)
 			arch_write_hook(&snippet, HOOK_UNWRAP_CALLERS, call.callers_read);
+		write_gate(patcher, &snippet, call.site, call.hook == HOOK_ENTRY_BARE);
 		arch_write_hook(&snippet, call.hook, call.site);
 		arch_write_jump_through(&snippet, import->slot);
 		patcher->call_trampolines[index] = builder_next_place(&patcher->builder).address;
@@ -140,6 +167,7 @@ static void write_entry(struct patcher *patcher, struct rewrite *rewrite, struct
 
 		site->bare |= bare;
 		site->exit_unseen |= bare && !exits_seen;
+		write_gate(patcher, hooks, id, bare);
 		arch_write_hook(hooks, bare ? HOOK_ENTRY_BARE : HOOK_ENTRY, id);
 	} else if (guarded) {
 		arch_write_hook(hooks, HOOK_UNWRAP, 0);
@@ -171,6 +199,8 @@ static size_t write_hooks(struct patcher *patcher, struct rewrite *rewrite, cons
 
 	if (obstacle) {
 		sites_skip(patcher->sites, &function, obstacle);
+		if (part->traced && patcher->sites->gate.levels)
+			pass_by_gate(patcher, sites_function_id(patcher->sites, &function));
 	} else if (needs_entry(patcher, part)) {
 		offset = part->intercepted ? write_intercept(patcher, part, hooks) : 0;
 		write_entry(patcher, rewrite, hooks);
@@ -255,6 +285,10 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		.call_trampolines = must_calloc(unit->imports.count, sizeof(uint32_t)),
 	};
 
+	array_for_each(import, &unit->imports)
+		if (import->role == IMPORT_ENTRY_REPORT && sites->gate.levels &&
+		    filter_flags(options->filter) & (TRIGGER_SELECT | TRIGGER_DEPTH))
+			sites->gate.levels = 0;
 	builder_init(&patcher.builder, patcher.code->image);
 	/* Short parts go first, before others' islands use up the padding that they need. */
 	array_for_each(part, &patcher.code->parts)

@@ -42,6 +42,8 @@ struct planner *planner_create(const struct plan_options *options, planner_skip_
 
 	planner->options = *options;
 	planner->sites = (struct sites){ .on_skip = on_skip, .context = context };
+	if (options->filter)
+		planner->sites.gate = filter_gate(options->filter);
 	return planner;
 }
 
@@ -214,6 +216,11 @@ struct plan planner_plan(struct planner *planner, struct module *const *loaded, 
 	result.plan = patch_unit(unit, &planner->options, &planner->sites, result.call_hooks);
 	array_push(&unit->plans, result);
 	return result.plan;
+}
+
+struct gate_settings planner_gate(const struct planner *planner)
+{
+	return planner->sites.gate;
 }
 
 bool planner_site(struct planner *planner, uint32_t id, struct site *site)

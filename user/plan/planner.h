@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 #include "format/trace.h"
-#include "user/filter/pattern.h"
+#include "user/filter/filter.h"
 #include "user/symbols/module.h"
 
 #define SITE_ID_LIMIT (1u << 24)
@@ -23,6 +23,7 @@ struct patch_rule {
 struct plan_options {
 	const struct patch_rule *rules; /* the last that matches decides */
 	size_t rule_count;
+	const struct filter_options *filter; /* or NULL */
 	uint32_t min_size; /* -Z */
 	bool no_libcall;
 	bool nest_libcall; /* -l */
@@ -59,6 +60,9 @@ void planner_destroy(struct planner *planner);
  */
 struct plan planner_plan(struct planner *planner, struct module *const *loaded, size_t count,
 			 size_t index);
+
+/* What targets may skip, given the plans so far. */
+struct gate_settings planner_gate(const struct planner *planner);
 
 /* Returns false for an id that was never given out. */
 bool planner_site(struct planner *planner, uint32_t id, struct site *site);

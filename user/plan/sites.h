@@ -25,6 +25,7 @@ struct site_record;
 struct sites {
 	planner_skip_fn *on_skip;
 	void *context;
+	struct gate_settings gate;
 	struct site_record *by_key;
 	ARRAY(struct site_record *) by_id;
 };

@@ -4,11 +4,13 @@
 #include <libiberty/demangle.h>
 #include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "user/base/memory.h"
 
 /* libiberty's own limit refuses real names of 1 KB. Past ours, it might run out of stack. */
 #define SYMBOL_LENGTH_LIMIT 16384
+#define DISTINCT_LENGTH 100
 #define INITIALIZER_PREFIX "_GLOBAL__sub_I_"
 
 typedef ARRAY(char) text_t;
@@ -140,12 +142,57 @@ static char *demangle_mangled(const char *symbol, enum demangle_style style)
 	return demangle_cxx_short(symbol);
 }
 
+/* The parameters in @full, with their template arguments and qualifiers left out. */
+static void append_parameters(text_t *text, const char *full)
+{
+	const char *end = strrchr(full, ')'), *start = end;
+	size_t limit = text->count + DISTINCT_LENGTH, word = text->count;
+	int depth = 0;
+
+	for (; start && start > full && (depth += (*start == ')') - (*start == '(')); start--)
+		continue;
+	for (const char *at = start; at && at <= end && text->count < limit; at++) {
+		if (*at == '<' || (depth && *at == '>')) {
+			depth += *at == '<' ? 1 : -1;
+		} else if (!depth && at[0] == ':' && at[1] == ':') {
+			memset(text->items + word, 0, text->count - word);
+			text->count = word;
+			at++;
+		} else if (!depth) {
+			append(text, at, 1);
+			word = strchr("( ", *at) ? text->count : word;
+		}
+	}
+	if (text->count >= limit)
+		append_string(text, "...)");
+}
+
+/* Takes over @full. */
+static char *make_distinct(char *full, const char *symbol)
+{
+	char *simple, hash[sizeof("#ffffff")];
+	text_t text = { 0 };
+
+	if (!full || strlen(full) <= DISTINCT_LENGTH)
+		return full;
+	simple = demangle(symbol, DEMANGLE_SIMPLE);
+	append_string(&text, simple ?: symbol);
+	append_parameters(&text, full);
+	snprintf(hash, sizeof(hash), "#%06lx", crc32_z(0, (const Bytef *)full, strlen(full)) >> 8);
+	append_string(&text, hash);
+	free(simple);
+	free(full);
+	return text.items;
+}
+
 char *demangle(const char *symbol, enum demangle_style style)
 {
 	char *inner, *name;
 
 	if (style == DEMANGLE_NONE)
 		return NULL;
+	if (style == DEMANGLE_DISTINCT)
+		return make_distinct(demangle(symbol, DEMANGLE_FULL), symbol);
 	if (strncmp(symbol, INITIALIZER_PREFIX, strlen(INITIALIZER_PREFIX)) != 0)
 		return demangle_mangled(symbol, style);
 	inner = demangle_mangled(symbol + strlen(INITIALIZER_PREFIX), style);

@@ -100,6 +100,8 @@ static void create_filter(struct session *session)
 		function.name = session->names[i].symbol;
 		filter_add_function(session->filter, &function, session_module_path(session, i));
 	}
+	for (uint32_t i = 0; session->filter && i < session->catalog->shape_count; i++)
+		filter_add_shape(session->filter, &session->catalog->shapes[i]);
 }
 
 static uint64_t resolve(const struct session *session, struct time_bound bound, uint64_t open)
@@ -136,8 +138,7 @@ static void report_unmatched(const struct session *session)
 	bool in_range = false, has_events = false;
 
 	if (session->filter)
-		array_for_each(rule, &session->options->filter->rules)
-			pattern_report_unmatched(rule->pattern);
+		filter_report_unmatched(session->options->filter, session->filter);
 	array_for_each(tid, &session->options->tids) {
 		uint32_t task = 0;
 

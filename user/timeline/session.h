@@ -37,6 +37,7 @@ struct session {
 	const struct trace_catalog *catalog;
 	struct function_name *names; /* one for each function */
 	struct filter *filter; /* or NULL */
+	bool rehearsed;
 	uint64_t start_ns, end_ns; /* the range, both included */
 
 	/* What the events that were read have shown. */

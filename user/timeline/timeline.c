@@ -53,11 +53,39 @@ static bool is_wanted(const struct session *session, uint32_t task)
 	       MAX(extent->last_ns, session->catalog->tasks[task].end_ns) >= session->start_ns;
 }
 
+static size_t first_chunk(const struct session *session, uint32_t task)
+{
+	return trace_reader_find_chunk(session->reader, task,
+				       filter_needs_history(session->filter) ? 0 :
+									       session->start_ns);
+}
+
+/* Lets the filter learn when tracing is switched, by any task, before it judges one. */
+static void rehearse(struct session *session)
+{
+	filter_begin_rehearsal(session->filter);
+	for (uint32_t task = 0; task < session->catalog->task_count; task++) {
+		struct track *track;
+
+		if (!session->catalog->extents[task].chunk_count)
+			continue;
+		track = track_open(session, first_chunk(session, task), NULL, false);
+		while (track->cursor)
+			track_read(track, TRACK_BATCH_LIMIT);
+		track_close(track);
+	}
+	filter_end_rehearsal(session->filter);
+	session->end_ns = MIN(session->end_ns, filter_finish_ns(session->filter));
+	session->rehearsed = true;
+}
+
 struct timeline *timeline_open(struct session *session, const struct timeline_options *options)
 {
 	struct timeline *timeline = must_calloc(1, sizeof(*timeline));
 	ARRAY(size_t) chunks = { 0 };
 
+	if (filter_has_switches(session->filter) && !session->rehearsed)
+		rehearse(session);
 	timeline->session = session;
 	timeline->options = *options;
 	for (uint32_t task = 0; task < session->catalog->task_count; task++) {
@@ -66,7 +94,7 @@ struct timeline *timeline_open(struct session *session, const struct timeline_op
 
 		if (!is_wanted(session, task))
 			continue;
-		first = trace_reader_find_chunk(session->reader, task, session->start_ns);
+		first = first_chunk(session, task);
 		last = trace_reader_find_chunk(session->reader, task, track_horizon_ns(session));
 		timeline->total_events +=
 			extent->event_count / extent->chunk_count * (last + 1 - first);
@@ -122,10 +150,8 @@ static bool settle(struct timeline *timeline)
 		uint32_t task = turn->task;
 
 		if (!turn->track)
-			turn->track = track_open(
-				session,
-				trace_reader_find_chunk(session->reader, task, session->start_ns),
-				timeline->prefetcher, timeline->options.clip);
+			turn->track = track_open(session, first_chunk(session, task),
+						 timeline->prefetcher, timeline->options.clip);
 		if (!fill(timeline, turn->track))
 			return false;
 		if (!timeline->options.merged)

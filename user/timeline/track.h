@@ -33,7 +33,7 @@ void track_close(struct track *track);
 /* Reading may stop after this time: -t needs to see how long the range's last calls go on. */
 static inline uint64_t track_horizon_ns(const struct session *session)
 {
-	uint64_t extra_ns = session->filter ? session->options->filter->min_duration_ns : 0;
+	uint64_t extra_ns = filter_lookahead_ns(session->filter);
 
 	return session->end_ns > UINT64_MAX - extra_ns ? UINT64_MAX : session->end_ns + extra_ns;
 }

@@ -1,4 +1,6 @@
 /* The steps of the slow path that C cannot take. arch_inproc.h has their contracts. */
+#include <sys/syscall.h>
+
 #include "arch/x86_64/inproc/macros.h"
 
 #define BLOCK_NEXT 4
@@ -65,5 +67,13 @@ FUNCTION arch_syscall
 arch_syscall_return:
 	ret
 END arch_syscall
+
+/* Unwinders know a signal frame by these very bytes, where the byte before has no unwind entry. */
+	nop
+	.globl	arch_signal_return
+	.hidden	arch_signal_return
+arch_signal_return:
+	movq	$SYS_rt_sigreturn, %rax
+	syscall
 
 	.section .note.GNU-stack, "", @progbits
