@@ -178,7 +178,8 @@ static char *make_distinct(char *full, const char *symbol)
 	simple = demangle(symbol, DEMANGLE_SIMPLE);
 	append_string(&text, simple ?: symbol);
 	append_parameters(&text, full);
-	snprintf(hash, sizeof(hash), "#%06lx", crc32_z(0, (const Bytef *)full, strlen(full)) >> 8);
+	snprintf(hash, sizeof(hash), "#%06x",
+		 (uint32_t)crc32_z(0, (const Bytef *)full, strlen(full)) >> 8);
 	append_string(&text, hash);
 	free(simple);
 	free(full);
