@@ -40,6 +40,9 @@ $(BUILD)/core.a: $(CORE_OBJECTS)
 $(BUILD)/libweft.so: $(INPROC_OBJECTS)
 	$(CC) $(INPROC_LDFLAGS) -o $@ $^
 
+# Pairing two counters in a vector register only slows these loops.
+$(BUILD)/obj/user/analysis/%.o: COMPILE += -fno-tree-slp-vectorize
+
 $(BUILD)/obj/%.o: %
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<

@@ -190,8 +190,8 @@ static inline void set_kind_and_value(struct event *event, uint64_t both)
  * Fills in kinds and values, without branching on what is common: each op stores three exits, and
  * those that it does not have are overwritten. Returns 0 if the ops pop an empty stack.
  */
-static size_t expand_ops(struct trace_cursor *cursor, struct event *events, size_t capacity,
-			 size_t *new_depth)
+static __attribute__((noinline)) size_t
+expand_ops(struct trace_cursor *cursor, struct event *events, size_t capacity, size_t *new_depth)
 {
 	struct scanner *ops = &cursor->left[COLUMN_OPS];
 	const uint16_t *const first = (const void *)ops->at, *op = first;
@@ -231,17 +231,21 @@ static bool expand_times(struct trace_cursor *cursor, struct event *events, size
 
 	if (deltas.failed)
 		return false;
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		time_ns += deltas.at[i] * unit_ns;
-		if (__builtin_expect(deltas.at[i] == DELTA_LONG, 0)) {
-			uint64_t more = scan_number(&cursor->left[COLUMN_LONG_DELTAS]);
+	for (size_t i = 0;; i++) {
+		const uint8_t *next_long = memchr(deltas.at + i, DELTA_LONG, count - i);
+		size_t short_end = next_long ? (size_t)(next_long - deltas.at) : count;
+		uint64_t more;
 
-			if (time_ns > last_ns || more > (last_ns - time_ns) / unit_ns)
-				return false;
-			time_ns += more * unit_ns;
-		}
-		events[i].time_ns = time_ns;
+#pragma GCC unroll 4
+		for (; i < short_end; i++)
+			events[i].time_ns = time_ns += deltas.at[i] * unit_ns;
+		if (!next_long)
+			break;
+		more = scan_number(&cursor->left[COLUMN_LONG_DELTAS]);
+		time_ns += DELTA_LONG * unit_ns;
+		if (time_ns > last_ns || more > (last_ns - time_ns) / unit_ns)
+			return false;
+		events[i].time_ns = time_ns += more * unit_ns;
 	}
 	cursor->chunk_ns = time_ns;
 	return time_ns <= last_ns;

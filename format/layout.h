@@ -106,7 +106,9 @@ static inline uint32_t header_checksum(const void *header, size_t size)
 {
 	uint32_t hash = 2166136261u;
 
-	for (size_t i = 0; i < size - sizeof(hash); i++)
+	for (size_t i = 0; i < size - sizeof(hash); i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.*): it loses track of a struct's bytes */
 		hash = (hash ^ ((const uint8_t *)header)[i]) * 16777619u;
+	}
 	return hash;
 }

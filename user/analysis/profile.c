@@ -16,9 +16,12 @@ static inline void on_push(void *context, struct frame *frame)
 
 	frame->note = name;
 	totals->open++;
-	totals->seen = true;
-	totals->calls += frame->kind == EVENT_ENTRY;
-	summing->calls += frame->kind == EVENT_ENTRY;
+	if (frame->kind == EVENT_ENTRY) {
+		totals->calls++;
+		summing->calls++;
+	} else {
+		totals->seen = true;
+	}
 }
 
 static inline void on_pop(void *context, const struct frame *frame, const struct event *event,
@@ -30,7 +33,7 @@ static inline void on_pop(void *context, const struct frame *frame, const struct
 
 	totals->self_ns += stretch->self_ns;
 	totals->total_ns += stretch->total_ns & outermost;
-	if (summing->spreads && event->kind != EVENT_SUSPEND)
+	if (__builtin_expect(summing->spreads != NULL, 0) && event->kind != EVENT_SUSPEND)
 		spreads_add(&summing->spreads[frame->note], call);
 }
 
@@ -82,6 +85,8 @@ void profile_build(struct profile *profile, struct session *session,
 		task->self_ns = task->total_ns = run.stack->frames[0].children_ns;
 	}
 	analysis_end(&walk, on_abandoned, &shared);
+	for (uint32_t i = 0; i < catalog->function_count; i++)
+		profile->functions[i].seen |= profile->functions[i].calls != 0;
 }
 
 void profile_free(struct profile *profile)

@@ -21,7 +21,8 @@ static inline uint32_t *find_slot(const struct tree *tree, uint32_t parent, uint
 	for (;; at = (at + 1) & (((size_t)1 << tree->slot_bits) - 1)) {
 		const struct tree_node *node = &tree->nodes[tree->slots[at]];
 
-		if ((node->parent == parent && node->function == function) || !tree->slots[at])
+		if (__builtin_expect(node->parent == parent && node->function == function, 1) ||
+		    !tree->slots[at])
 			return &tree->slots[at];
 	}
 }
@@ -89,7 +90,7 @@ static inline void on_pop(void *context, const struct frame *frame, const struct
 	struct tree *tree = ((const struct growing *)context)->tree;
 
 	tree->nodes[frame->note].total_ns += stretch->total_ns;
-	if (tree->spreads && event->kind != EVENT_SUSPEND)
+	if (__builtin_expect(tree->spreads != NULL, 0) && event->kind != EVENT_SUSPEND)
 		spreads_add(&tree->spreads[frame->note], call);
 }
 

@@ -12,6 +12,7 @@ enum table_kind {
 };
 
 #define COLUMN_LIMIT 32
+#define NO_VALUE UINT64_MAX /* printed as blanks */
 
 /* What a line is about. */
 struct row {

@@ -40,7 +40,7 @@ static void print_node(struct graph *graph, const struct tree *tree, uint32_t nu
 	struct row row = {
 		.name = graph->program,
 		.total_ns = node->total_ns,
-		.self_ns = tree_self_ns(tree, number),
+		.self_ns = number == TREE_ROOT ? NO_VALUE : tree_self_ns(tree, number),
 		.spreads = tree->spreads ? &tree->spreads[number] : NULL,
 	};
 	char *at;

@@ -126,6 +126,7 @@ static void fill_label(char *label, size_t width, const char *text)
 
 	while (length && (safe[length] & 0xc0) == 0x80)
 		length--;
+	/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): a label has a fixed width */
 	memcpy(put_spaces(label, width - length), safe, length);
 	free(safe);
 }

@@ -2,6 +2,7 @@
 #include "user/symbols/demangle.h"
 
 #include <libiberty/demangle.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>

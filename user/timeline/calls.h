@@ -77,6 +77,25 @@ void call_walk_note(struct call_walk *walk, struct call_stack *stack, const stru
 struct call call_walk_join(struct call_walk *walk, struct call_stack *stack, uint32_t push_kind,
 			   uint32_t pop_kind, struct call stretch);
 
+static inline struct frame *frame_begin(struct frame *frame, const struct event *push,
+					uint32_t kind)
+{
+	frame->start_ns = push->time_ns;
+	frame->children_ns = 0;
+	frame->function = push->value;
+	frame->kind = kind;
+	return frame;
+}
+
+static inline struct call frame_end(struct frame *frame, const struct event *pop)
+{
+	uint64_t total_ns = pop->time_ns - frame->start_ns;
+
+	frame[-1].children_ns += total_ns;
+	return (struct call){ frame->start_ns, total_ns, total_ns - frame->children_ns,
+			      frame->function, frame->kind == EVENT_ENTRY };
+}
+
 /* Inlined, so that a constant visitor's functions are too. */
 static inline __attribute__((always_inline)) void call_walk_visit(struct call_walk *walk,
 								  const struct call_run *run,
@@ -90,31 +109,23 @@ static inline __attribute__((always_inline)) void call_walk_visit(struct call_wa
 	for (const struct event *event = run->events; event < end; event++) {
 		const uint32_t kind = event->kind;
 
-		if (event_pushes(kind)) {
-			top++;
-			top->start_ns = event->time_ns;
-			top->children_ns = 0;
-			top->function = event->value;
-			top->kind = kind;
-			if (__builtin_expect(kind == EVENT_RESUME, 0))
+		/* The common kinds come first, and by themselves, so that their code is short. */
+		if (kind == EVENT_ENTRY) {
+			visitor.push(context, frame_begin(++top, event, EVENT_ENTRY));
+		} else if (__builtin_expect(kind == EVENT_EXIT && top->kind == EVENT_ENTRY, 1)) {
+			const struct call call = frame_end(top, event);
+
+			visitor.pop(context, top--, event, &call, &call);
+		} else if (event_pushes(kind)) {
+			if (kind == EVENT_RESUME)
 				call_walk_note(walk, stack, event);
-			visitor.push(context, top);
-		} else if (__builtin_expect(event_pops(kind), 1)) {
-			uint64_t total_ns = event->time_ns - top->start_ns;
-			const struct call stretch = { top->start_ns, total_ns,
-						      total_ns - top->children_ns, top->function,
-						      top->kind == EVENT_ENTRY };
+			visitor.push(context, frame_begin(++top, event, kind));
+		} else if (event_pops(kind)) {
+			const struct call stretch = frame_end(top, event);
+			const struct call call =
+				call_walk_join(walk, stack, top->kind, kind, stretch);
 
-			top[-1].children_ns += total_ns;
-			if (__builtin_expect(kind == EVENT_EXIT && top->kind == EVENT_ENTRY, 1)) {
-				visitor.pop(context, top, event, &stretch, &stretch);
-			} else {
-				struct call call =
-					call_walk_join(walk, stack, top->kind, kind, stretch);
-
-				visitor.pop(context, top, event, &stretch, &call);
-			}
-			top--;
+			visitor.pop(context, top--, event, &stretch, &call);
 		} else if (kind != EVENT_WORD) {
 			if (kind < EVENT_MARK)
 				call_walk_note(walk, stack, event);
