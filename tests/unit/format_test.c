@@ -40,7 +40,8 @@ static event_list resumed_at(const event_list *events, size_t first)
 	for (const struct event *event = events->items; event < events->items + first; event++) {
 		if (event_pushes(event->kind))
 			array_push(&open, *event);
-		open.count -= event_pops(event->kind);
+		if (event_pops(event->kind) && open.count)
+			open.count--;
 		stack_id = event->kind == EVENT_STACK ? event->value : stack_id;
 	}
 	for (size_t i = first; i < events->count; i++)
