@@ -40,5 +40,5 @@ int run_live(const struct options *options)
 	shown = !result.recorded ||
 		show_trace(fd, "the trace", &options->session, &options->view, view_replay);
 	close(fd);
-	return result.exit_status ? result.exit_status : !shown;
+	return result.exit_status ? record_exit_status(result) : !shown;
 }

@@ -3,5 +3,5 @@
 
 int run_record(const struct options *options)
 {
-	return record_to_path(&options->record, options->data_path).exit_status;
+	return record_exit_status(record_to_path(&options->record, options->data_path));
 }

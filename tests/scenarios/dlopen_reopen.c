@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #ifdef LIBRARY
-static unsigned state;
+static volatile unsigned state; // or clang runs the constructor at compile time
 
 TRACED_LOCAL __attribute__((constructor)) void lib_start(void)
 {

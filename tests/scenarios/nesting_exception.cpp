@@ -1,13 +1,13 @@
 // A catch closes the frames that the exception left. A cleanup on the way nests under its owner.
-// modes: every
+// modes: every -cyg
 // calls: thrower=1 release=1 mix=1
 // tree:
 // main() {
 //   catcher() {
 //     owner() {
-//       thrower();
+//       thrower(); /* unwound */
 //       release();
-//     } /* owner */
+//     } /* owner: unwound */
 //     mix();
 //   } /* catcher */
 // } /* main */

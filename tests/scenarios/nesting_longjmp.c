@@ -7,8 +7,8 @@
 // main() {
 //   attempt() {
 //     outer() {
-//       inner();
-//     } /* outer */
+//       inner(); /* unwound */
+//     } /* outer: unwound */
 //     mix();
 //   } /* attempt */
 // } /* main */

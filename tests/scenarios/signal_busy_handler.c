@@ -3,6 +3,10 @@
 // calls-within: on_timer mix=6000000 count_up=0
 #include "scenario.h"
 
+#ifndef CALLS
+#define CALLS 300000
+#endif
+
 static volatile sig_atomic_t ticks;
 
 TRACED long count_up(long count)
@@ -13,7 +17,7 @@ TRACED long count_up(long count)
 TRACED void on_timer(int number)
 {
 	(void)number;
-	churn(300000);
+	churn(CALLS);
 	if (++ticks < 20)
 		ualarm(200, 0);
 }

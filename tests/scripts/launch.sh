@@ -31,7 +31,7 @@ test_closed_streams_stay_closed() {
 
 test_reader_sees_the_end_when_the_program_closes_its_output() {
 	mkfifo output go
-	weft record sh -c 'echo hello; exec >&-; read -r line <go' >output &
+	"$WEFT" record sh -c 'echo hello; exec >&- 3>&-; read -r line <go' >output 3>&1 &
 	cat output >got
 	echo >go
 	wait $!

@@ -2,6 +2,7 @@
  */
 #include "user/capture/drainer.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -49,10 +50,28 @@ void notice_send(int channel, enum notice_kind kind, int value, pid_t sender)
 	send(channel, &notice, sizeof(notice), MSG_NOSIGNAL);
 }
 
+/* All of weft's own are closed on exec. */
+static void close_inherited(void)
+{
+	DIR *list = opendir("/proc/self/fd");
+	const struct dirent *entry;
+
+	if (!list)
+		return;
+	while ((entry = readdir(list))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+			close(fd);
+	}
+	closedir(list);
+}
+
 void give_up_standard_streams(void)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
+	close_inherited();
 	if (nothing < 0)
 		return;
 	dup2(nothing, STDIN_FILENO);

@@ -27,7 +27,7 @@ struct notice {
 
 void notice_send(int channel, enum notice_kind kind, int value, pid_t sender);
 
-/* Makes standard input and output the program's alone, so that it decides when they close. */
+/* Leaves all inherited descriptors but standard error to the program, to close when it likes. */
 void give_up_standard_streams(void);
 
 /* Call with every signal blocked. */

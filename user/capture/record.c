@@ -83,6 +83,7 @@ static void follow_drainer(struct front *front, const struct record_options *opt
 			return;
 		if (!sources[1].revents || read(signals, &signal, sizeof(signal)) <= 0)
 			continue;
+		front->result.interrupted |= signal.ssi_signo == SIGINT;
 		if (signal.ssi_signo != SIGCHLD)
 			notice_send(front->channel, NOTICE_SIGNAL, (int)signal.ssi_signo,
 				    (pid_t)signal.ssi_pid);
@@ -118,6 +119,7 @@ static void follow(struct front *front, const struct record_options *options, pi
 	signals = signalfd(-1, &all, SFD_CLOEXEC);
 	follow_drainer(front, options, signals);
 	waitpid(drainer, &status, 0);
+	front->result.interrupted &= front->result.exit_status == STATUS_SIGNAL_BASE + SIGINT;
 	if (!front->exited)
 		front->result.exit_status = front->program ? STATUS_SIGNAL_BASE + SIGTERM : 1;
 	if (status) {
@@ -197,4 +199,11 @@ struct record_result record_to_file(const struct record_options *options, int fd
 
 	fill_closed_streams();
 	return record(options, &destination);
+}
+
+int record_exit_status(struct record_result result)
+{
+	if (result.interrupted)
+		raise(SIGINT);
+	return result.exit_status;
 }

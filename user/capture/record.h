@@ -18,6 +18,7 @@ struct record_options {
 
 struct record_result {
 	int exit_status; /* the program's, 128 + its signal, or weft's own if it never ran */
+	bool interrupted; /* Ctrl-C has ended the program */
 	bool recorded; /* there is a trace to read */
 };
 
@@ -26,3 +27,6 @@ struct record_result record_to_path(const struct record_options *options, const 
 
 /* Records into the open, empty file @fd. */
 struct record_result record_to_file(const struct record_options *options, int fd);
+
+/* The status to exit with. A shell stops a loop on Ctrl-C only if weft dies of it, so it may. */
+int record_exit_status(struct record_result result);
