@@ -12,7 +12,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 # Loading capstone and libbpf as shared libraries would double the time that weft takes to start.
 LIBRARIES := -l:libbpf.a -ldw -lelf -l:libcapstone.a -lzstd -lz -liberty -lm -pthread
 
-CORE_SOURCES := $(wildcard format/*.c user/*/*.c user/capture/*/*.c arch/$(ARCH)/*.c)
+CORE_SOURCES := $(wildcard format/*.c user/*/*.c user/*/*/*.c arch/$(ARCH)/*.c)
 COMMAND_SOURCES := $(wildcard cmd/*.c)
 INPROC_SOURCES := $(wildcard inproc/*.c arch/$(ARCH)/inproc/*.[cS])
 

@@ -1,29 +1,8 @@
 /* weft live: records into a file that has no name, and replays that. */
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cmd/options.h"
-#include "user/base/message.h"
-
-static int open_temporary(void)
-{
-	const char *folder = getenv("TMPDIR");
-	char *path;
-	int fd;
-
-	if (!folder || !*folder)
-		folder = P_tmpdir;
-	path = must_format("%s/weft.XXXXXX", folder);
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0)
-		die("cannot create a temporary trace in %s: %s; set TMPDIR to another folder",
-		    folder, strerror(errno));
-	unlink(path);
-	free(path);
-	return fd;
-}
+#include "user/base/temporary.h"
 
 int run_live(const struct options *options)
 {

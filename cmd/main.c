@@ -11,6 +11,8 @@ const struct command command_table[] = {
 	{ "graph", FOR_GRAPH, run_graph, "[FUNC]",
 	  "Show the call tree, or that of one function with its callers" },
 	{ "info", FOR_INFO, run_info, "", "Show how and where a trace was recorded" },
+	{ "convert", FOR_CONVERT, run_convert, "[FOLDER [FILE]]",
+	  "Turn a folder of uftrace's into a trace (default: uftrace.data weft.data)" },
 	{ .name = "dump" },
 	{ .name = "recv" },
 	{ .name = "script" },

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "user/base/message.h"
+#include "user/timeline/open.h"
 
 /* getopt_long() returns this plus the row's number for a long option. */
 #define FIRST_ROW_CODE 256
@@ -143,6 +144,8 @@ static void connect_layers(struct options *options, char **argv)
 	options->view.triggers = &options->filter;
 	record->plan.rules = options->patch_rules.items;
 	record->plan.rule_count = options->patch_rules.count;
+	if (!options->data_path)
+		options->data_path = options->command->bit & FOR_RECORDING ? USUAL_TRACE : usual_trace();
 	if (options->command->bit & FOR_RECORDING)
 		return;
 	options->filter.no_libcall = record->plan.no_libcall;
@@ -162,7 +165,7 @@ static void check(const struct parser *parser, const struct options *options)
 	if (command->bit & FOR_RECORDING && !*options->arguments)
 		die("no program to trace: weft %s [OPTION...] %s", command->name,
 		    command->arguments);
-	if (!(command->bit & FOR_RECORDING) && *options->arguments)
+	if (!(command->bit & (FOR_RECORDING | FOR_CONVERT)) && *options->arguments)
 		die("unexpected argument '%s'; a trace is named with -d", *options->arguments);
 }
 
@@ -171,7 +174,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	struct parser parser = { 0 };
 	bool ended;
 
-	*options = (struct options){ .data_path = "weft.data" };
+	*options = (struct options){ 0 };
 	prepare(&parser);
 	ended = take_options(&parser, options, argc, argv);
 	options->command = ended ? NULL : find_command(argv[optind]);

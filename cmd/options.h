@@ -13,6 +13,7 @@ enum command_bit {
 	FOR_REPORT = 1 << 3,
 	FOR_GRAPH = 1 << 4,
 	FOR_INFO = 1 << 5,
+	FOR_CONVERT = 1 << 6,
 
 	FOR_RECORDING = FOR_RECORD | FOR_LIVE,
 	FOR_LISTING = FOR_LIVE | FOR_REPLAY,
@@ -76,6 +77,7 @@ int run_replay(const struct options *options);
 int run_report(const struct options *options);
 int run_graph(const struct options *options);
 int run_info(const struct options *options);
+int run_convert(const struct options *options);
 
 /* Shows a view of the trace in @fd. Returns whether all went well. */
 bool show_trace(int fd, const char *path, const struct session_options *selection,

@@ -1,12 +1,9 @@
 /* weft replay, report, graph and info: each opens the trace and shows one view of it. */
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cmd/options.h"
-#include "user/base/message.h"
 #include "user/output/output.h"
+#include "user/timeline/open.h"
 
 bool show_trace(int fd, const char *path, const struct session_options *selection,
 		const struct view_options *options, view_fn *view)
@@ -26,15 +23,11 @@ bool show_trace(int fd, const char *path, const struct session_options *selectio
 
 static int show(const struct options *options, view_fn *view)
 {
-	/* Opening a FIFO must not wait for its writer. */
-	int fd = open(options->data_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open_trace(options->data_path);
 	bool shown;
 
-	if (fd < 0) {
-		say("cannot open %s: %s%s", options->data_path, strerror(errno),
-		    errno == ENOENT ? "; make a trace with weft record, or name one with -d" : "");
+	if (fd < 0)
 		return 1;
-	}
 	shown = show_trace(fd, options->data_path, &options->session, &options->view, view);
 	close(fd);
 	return !shown;

@@ -6,20 +6,34 @@
 
 #define BUILD_ID_COMMENT "# build-id: "
 
-static void add_line(struct symbol_table *table, const char *line, uint64_t base)
+bool sym_line_parse(const char *text, struct sym_line *line)
 {
 	char *rest;
-	struct symbol symbol = { .address = base + strtoull(line, &rest, 16) };
 
-	if (rest == line || strlen(rest) < 4)
-		return;
+	*line = (struct sym_line){ .address = strtoull(text, &rest, 16) };
+	if (rest == text || strlen(rest) < 4)
+		return false;
 	if (rest[2] != ' ')
-		symbol.size = strtoul(rest, &rest, 16);
-	if (strlen(rest) < 4 || !strchr("TtWw", rest[1]))
+		line->size = strtoul(rest, &rest, 16);
+	if (strlen(rest) < 4)
+		return false;
+	line->type = rest[1];
+	line->name = rest + 3;
+	return true;
+}
+
+static void add_line(struct symbol_table *table, const char *text, uint64_t base)
+{
+	struct sym_line line;
+
+	if (!sym_line_parse(text, &line) || !strchr("TtWw", line.type))
 		return;
-	symbol.scope = rest[1] == 't' ? SCOPE_LOCAL : SCOPE_GLOBAL;
-	symbol.name = rest + 3;
-	symbol_table_add(table, symbol);
+	symbol_table_add(table, (struct symbol){
+					.name = line.name,
+					.address = base + line.address,
+					.size = line.size,
+					.scope = line.type == 't' ? SCOPE_LOCAL : SCOPE_GLOBAL,
+				});
 }
 
 bool sym_file_add_symbols(const struct debug_search *search, struct symbol_table *table)

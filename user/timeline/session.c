@@ -12,8 +12,6 @@ static const struct {
 	int error;
 	const char *text;
 } open_errors[] = {
-	{ EISDIR,
-	  "is a folder; a weft trace is one file, and uftrace's folders cannot be read yet" },
 	{ ESPIPE, "is not a regular file; save the trace in one first" },
 	{ ENODATA, "is empty, so it is not a weft trace" },
 	{ EMEDIUMTYPE, "is not a weft trace" },

@@ -1,0 +1,31 @@
+/* The events that uftrace records among a thread's calls, and their names in the trace. */
+#pragma once
+
+#include "format/value.h"
+#include "user/timeline/uftrace/modules.h"
+
+struct mark {
+	char *name;
+	uint64_t id; /* uftrace's; 0 if it comes from the kernel */
+	uint32_t function;
+	uint32_t shape;
+};
+
+struct marks {
+	struct modules *modules;
+	ARRAY(struct mark) all;
+};
+
+/* Reads events.txt, which names the program's own events. */
+void marks_read(struct marks *marks);
+void marks_free(struct marks *marks);
+
+/* The function that stands for the event called @name. */
+uint32_t marks_named(struct marks *marks, const char *name);
+
+/* The function for uftrace's event @id. Fills @values with its details, if it has any. */
+uint32_t marks_decode(struct marks *marks, uint64_t id, const uint8_t *data, size_t size,
+		      struct values *values);
+
+/* The same for a task's new name. */
+uint32_t marks_rename(struct marks *marks, const char *name, struct values *values);

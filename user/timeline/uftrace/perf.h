@@ -1,0 +1,38 @@
+/* The files perf-cpuN.dat, which hold the kernel's records of scheduling and of tasks. */
+#pragma once
+
+#include "user/timeline/uftrace/input.h"
+
+#define COMM_BYTES 16
+
+enum happening_kind {
+	HAPPENING_SLEEP,
+	HAPPENING_PREEMPT,
+	HAPPENING_RUN,
+	HAPPENING_BIRTH,
+	HAPPENING_EXEC,
+	HAPPENING_RENAME,
+	HAPPENING_DEATH,
+};
+
+struct happening {
+	uint64_t time_ns;
+	enum happening_kind kind;
+	uint32_t tid;
+	uint32_t parent_pid; /* these two at a birth */
+	uint32_t parent_tid;
+	char name[COMM_BYTES + 1]; /* at an exec or a renaming */
+};
+
+struct perf_file {
+	struct input input;
+	struct happening next;
+	bool has_next;
+};
+
+typedef ARRAY(struct perf_file) perf_files;
+
+void perf_add_file(perf_files *files, struct folder *folder, const char *name);
+
+/* Gives the happenings of all the files in order of time. At the end it frees them. */
+bool perf_next(perf_files *files, struct happening *happening);
