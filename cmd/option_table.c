@@ -147,6 +147,34 @@ SETTER(set_range)
 	return NULL;
 }
 
+SETTER(set_diff_policy)
+{
+	struct diff_options *diff = member;
+	const struct {
+		const char *word;
+		bool *flag;
+		bool value;
+	} policies[] = {
+		{ "abs", &diff->by_sign, false },    { "no-abs", &diff->by_sign, true },
+		{ "percent", &diff->percent, true }, { "no-percent", &diff->percent, false },
+		{ "full", &diff->full, true },	     { "compact", &diff->full, false },
+	};
+	char *copy = must_strdup(text), *rest = copy;
+	size_t at = 0;
+
+	while (rest && at < COUNT_OF(policies)) {
+		const char *word = strsep(&rest, ",");
+
+		for (at = 0; at < COUNT_OF(policies) && strcmp(policies[at].word, word) != 0;)
+			at++;
+		if (at < COUNT_OF(policies))
+			*policies[at].flag = policies[at].value;
+	}
+	free(copy);
+	return at < COUNT_OF(policies) ? NULL :
+					 "some of abs, no-abs, percent, no-percent, full, compact";
+}
+
 #define AT(member) offsetof(struct options, member)
 #define FILTERING (FOR_RECORD | FOR_ANALYSIS)
 
@@ -162,7 +190,7 @@ SETTER(set_range)
 
 /* clang-format off */
 const struct option_row option_table[] = {
-	{ "data", 'd', "FILE", FOR_ALL & ~FOR_LIVE, set_text, AT(data_path),
+	{ "data", 'd', "FILE", FOR_ALL, set_text, AT(data_path),
 	  "the trace (default: weft.data)" },
 	{ "patch", 'P', "FUNC", FOR_RECORDING, add_pattern, 0,
 	  "trace FUNC by patching it; FUNC is NAME or REGEX[@MODULE]" },
@@ -176,6 +204,22 @@ const struct option_row option_table[] = {
 	  "hook entries only; times become upper bounds" },
 	{ "max-size", 0, "SIZE", FOR_RECORDING, set_file_size, AT(record.max_bytes),
 	  "stop recording at this size of trace, such as 500M" },
+	{ "record", 0, NULL, FOR_ALL, set_flag, AT(record_first),
+	  "record PROGRAM first, and keep its trace" },
+	{ "max-stack", 0, "DEPTH", FILTERING, set_count, AT(max_stack),
+	  "record no deeper than this (default: no limit)" },
+	{ "clock", 0, "mono|mono_raw|boot", FOR_RECORDING, set_choice, AT(record.clock),
+	  "the clock of the timestamps" },
+	{ "time", 0, NULL, FOR_RECORDING, set_flag, AT(record.print_times),
+	  "say how long the program ran" },
+	{ "no-randomize-addr", 0, NULL, FOR_RECORDING, set_flag, AT(record.fixed_addresses),
+	  "run the program without address randomisation" },
+	{ "num-thread", 0, "COUNT", FOR_RECORDING, set_count, AT(record.thread_limit),
+	  "the most threads that the recorder uses" },
+	{ "rt-prio", 0, "PRIORITY", FOR_RECORDING, set_count, AT(record.realtime_priority),
+	  "run the recorder under SCHED_FIFO" },
+	{ "nop", 0, NULL, FOR_RECORDING, set_flag, AT(nop),
+	  "run the program under weft, but trace and keep nothing" },
 
 	{ "filter", 'F', "FUNC", FILTERING, add_pattern, 0,
 	  "keep only FUNC and what it calls" },
@@ -218,6 +262,20 @@ const struct option_row option_table[] = {
 	  "mean, least and greatest total time" },
 	{ "avg-self", 0, NULL, FOR_REPORT, set_flag, AT(view.average_self),
 	  "mean, least and greatest self time" },
+	{ "diff", 0, "FILE", FOR_REPORT, set_text, AT(view.diff.path),
+	  "show how the figures of this trace differ" },
+	{ "diff-policy", 0, "POLICY,...", FOR_REPORT, set_diff_policy, AT(view.diff),
+	  "abs or no-abs, no-percent or percent, compact or full" },
+	{ "sort-column", 0, "2|0|1", FOR_REPORT, set_choice, AT(view.diff.sort_by),
+	  "sort a diff by the change, the first or the second trace" },
+	{ "format", 0, "normal|html|csv", FOR_ANALYSIS | FOR_INFO, set_choice, AT(view.format),
+	  "csv is for report, with times in ns" },
+	{ "symbols", 0, NULL, FOR_INFO, set_flag, AT(view.symbols),
+	  "list the functions that the trace names" },
+	{ "system", 0, NULL, FOR_INFO, set_flag, AT(view.system),
+	  "describe this machine; no trace is read" },
+	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report),
+	  "show a report before the calls" },
 	{ "task", 0, NULL, FOR_REPORT | FOR_GRAPH | FOR_INFO, set_flag, AT(view.tasks),
 	  "show threads rather than functions" },
 	{ "skipped", 0, NULL, FOR_INFO, set_flag, AT(view.skipped),
@@ -240,6 +298,10 @@ const struct option_row option_table[] = {
 	  "auto: on a terminal" },
 	{ "no-pager", 0, NULL, FOR_ALL, set_flag, AT(view.no_pager),
 	  "write straight to the terminal" },
+	{ "opt-file", 0, "FILE", FOR_ALL, set_text, AT(option_file),
+	  "read more options from FILE" },
+	{ "logfile", 0, "FILE", FOR_ALL, set_text, AT(log_path),
+	  "append weft's messages to FILE" },
 	{ "verbose", 'v', NULL, FOR_ALL, set_flag, AT(record.verbose),
 	  "say what the recorder does" },
 	{ "debug", 0, NULL, FOR_ALL, set_flag, AT(record.verbose), NULL },
@@ -249,36 +311,29 @@ const struct option_row option_table[] = {
 
 	ACCEPTED("buffer", 'b', "SIZE"),	ACCEPTED("debug-domain", 0, "DOMAIN"),
 	ACCEPTED("libmcount-path", 0, "PATH"),	ACCEPTED("libmcount-single", 0, NULL),
-	ACCEPTED("no-pltbind", 0, NULL),	ACCEPTED("num-thread", 0, "COUNT"),
-	ACCEPTED("rt-prio", 0, "PRIORITY"),
+	ACCEPTED("no-pltbind", 0, NULL),
 	ACCEPTED("no-event", 0, NULL),		ACCEPTED("no-sched", 0, NULL),
 	ACCEPTED("no-sched-preempt", 0, NULL),
 
 	REFUSED("agent", 'g', NULL),		REFUSED("argument", 'A', "SPEC"),
 	REFUSED("auto-args", 'a', NULL),
-	REFUSED("chrome", 0, NULL),		REFUSED("clock", 0, "CLOCK"),
+	REFUSED("chrome", 0, NULL),
 	REFUSED("column-offset", 0, "DEPTH"),	REFUSED("column-view", 0, NULL),
-	REFUSED("diff", 0, "FILE"),		REFUSED("diff-policy", 0, "POLICY"),
 	REFUSED("Event", 'E', "EVENT"),
 	REFUSED("event-full", 0, NULL),		REFUSED("flame-graph", 0, NULL),
-	REFUSED("flat", 0, NULL),		REFUSED("format", 0, "FORMAT"),
+	REFUSED("flat", 0, NULL),
 	REFUSED("graphviz", 0, NULL),
 	REFUSED("host", 0, "HOST"),		REFUSED("keep-pid", 0, NULL),
 	REFUSED("kernel", 'k', NULL),		REFUSED("kernel-buffer", 0, "SIZE"),
 	REFUSED("kernel-depth", 'K', "DEPTH"),	REFUSED("kernel-full", 0, NULL),
 	REFUSED("kernel-only", 0, NULL),	REFUSED("kernel-skip-out", 0, NULL),
 	REFUSED("list-event", 0, NULL),
-	REFUSED("logfile", 0, "FILE"),		REFUSED("max-stack", 0, "DEPTH"),
-	REFUSED("mermaid", 0, NULL),		REFUSED("no-randomize-addr", 0, NULL),
-	REFUSED("nop", 0, NULL),		REFUSED("opt-file", 0, "FILE"),
+	REFUSED("mermaid", 0, NULL),
 	REFUSED("pid", 'p', "PID"),		REFUSED("port", 0, "PORT"),
-	REFUSED("record", 0, NULL),		REFUSED("report", 0, NULL),
 	REFUSED("retval", 'R', "SPEC"),		REFUSED("run-cmd", 0, "COMMAND"),
 	REFUSED("sample-time", 0, "TIME"),	REFUSED("script", 'S', "FILE"),
-	REFUSED("sort-column", 0, "INDEX"),
-	REFUSED("srcline", 0, NULL),		REFUSED("symbols", 0, NULL),
-	REFUSED("system", 0, NULL),		REFUSED("task-newline", 0, NULL),
-	REFUSED("time", 0, NULL),
+	REFUSED("srcline", 0, NULL),
+	REFUSED("task-newline", 0, NULL),
 	REFUSED("watch", 'W', "POINT"),
 	{ 0 },
 };

@@ -2,18 +2,23 @@
 #include "cmd/options.h"
 
 #include <getopt.h>
+#include <libiberty/libiberty.h>
 #include <string.h>
 
+#include "cmd/option_file.h"
 #include "user/base/message.h"
 #include "user/timeline/open.h"
 
 /* getopt_long() returns this plus the row's number for a long option. */
 #define FIRST_ROW_CODE 256
 
+#define OPTION_FILE_NESTING_LIMIT 8
+
 struct parser {
 	ARRAY(struct option) long_options;
 	ARRAY(char) letters;
 	ARRAY(const struct option_row *) used;
+	unsigned open_files;
 };
 
 static void prepare(struct parser *parser)
@@ -79,17 +84,41 @@ static void take_option(struct parser *parser, struct options *options, int code
 	array_push(&parser->used, row);
 }
 
-/* Returns whether "--" ended them. */
-static bool take_options(struct parser *parser, struct options *options, int argc, char **argv)
-{
-	for (;;) {
-		int before = optind;
-		int code = getopt_long(argc, argv, parser->letters.items,
-				       parser->long_options.items, NULL);
+static void take_words(struct parser *parser, struct options *options, char **words);
 
+static void take_option_file(struct parser *parser, struct options *options)
+{
+	const char *path = options->option_file;
+	char *text, **words = option_file_read(path, &text);
+
+	array_push(&options->file_memory, text);
+	array_push(&options->file_memory, words);
+	options->option_file = NULL;
+	if (++parser->open_files > OPTION_FILE_NESTING_LIMIT)
+		die("the --opt-file %s names itself", path);
+	take_words(parser, options, words + 1);
+	parser->open_files--;
+}
+
+/* Moves @words past the options at its start. Returns whether "--" ended them. */
+static bool take_options(struct parser *parser, struct options *options, char ***words)
+{
+	char **argv = *words - 1;
+	int argc = countargv(argv), code, before;
+
+	/* getopt starts afresh from 0. */
+	for (optind = 0;;) {
+		before = optind ?: 1;
+		code = getopt_long(argc, argv, parser->letters.items, parser->long_options.items,
+				   NULL);
+		*words = argv + optind;
 		if (code == -1)
 			return optind > before;
 		take_option(parser, options, code, argv[optind - 1]);
+		if (options->option_file) {
+			take_option_file(parser, options);
+			return take_options(parser, options, words);
+		}
 	}
 }
 
@@ -99,6 +128,30 @@ static const struct command *find_command(const char *name)
 		if (!strcmp(command->name, name))
 			return command;
 	return NULL;
+}
+
+static bool runs_program(const struct options *options)
+{
+	return options->command->bit & FOR_RECORDING || options->record_first;
+}
+
+/* The command line and an option file have one form. The last program that is named counts. */
+static void take_words(struct parser *parser, struct options *options, char **words)
+{
+	bool ended = take_options(parser, options, &words);
+
+	if (!ended && !options->command && (options->command = find_command(*words))) {
+		words++;
+		ended = take_options(parser, options, &words);
+	}
+	if (options->command && options->command->bit == FOR_GRAPH && !options->record_first &&
+	    *words) {
+		options->view.function = *words++;
+		if (!ended)
+			take_options(parser, options, &words);
+	}
+	if (*words || !options->arguments)
+		options->arguments = words;
 }
 
 static bool compile_pattern(struct options *options, char letter, const char *text)
@@ -119,6 +172,12 @@ static bool compile_pattern(struct options *options, char letter, const char *te
 /* As in uftrace, one option may hold several, between semicolons. */
 static void compile_patterns(struct options *options)
 {
+	if (options->nop) {
+		array_push(&options->patterns,
+			   (struct typed_pattern){
+				   'U', options->view.syntax == PATTERN_GLOB ? "*" : "." });
+		options->record.plan.no_libcall = true;
+	}
 	array_for_each(typed, &options->patterns) {
 		char *copy = must_strdup(typed->text), *rest = copy;
 
@@ -144,9 +203,11 @@ static void connect_layers(struct options *options, char **argv)
 	options->view.triggers = &options->filter;
 	record->plan.rules = options->patch_rules.items;
 	record->plan.rule_count = options->patch_rules.count;
+	if (options->max_stack && options->max_stack - 1 < options->filter.max_depth - 1)
+		options->filter.max_depth = options->max_stack;
 	if (!options->data_path)
-		options->data_path = options->command->bit & FOR_RECORDING ? USUAL_TRACE : usual_trace();
-	if (options->command->bit & FOR_RECORDING)
+		options->data_path = runs_program(options) ? USUAL_TRACE : usual_trace();
+	if (runs_program(options))
 		return;
 	options->filter.no_libcall = record->plan.no_libcall;
 	options->session.filter = &options->filter;
@@ -155,40 +216,37 @@ static void connect_layers(struct options *options, char **argv)
 static void check(const struct parser *parser, const struct options *options)
 {
 	const struct command *command = options->command;
+	unsigned roles = command->bit | (options->record_first ? FOR_RECORD : 0);
 
 	if (!command->run)
 		die("uftrace's command '%s' is not supported yet", command->name);
 	array_for_each(row, &parser->used)
-		if (!((*row)->commands & command->bit))
+		if (!((*row)->commands & roles))
 			die("%s is not an option of '%s'; see weft %s --help", spelling(*row),
 			    command->name, command->name);
-	if (command->bit & FOR_RECORDING && !*options->arguments)
+	if (command->bit == FOR_LIVE && options->data_path && !options->record_first)
+		die("-d (--data) names a trace to keep; add --record, or use weft record");
+	if (options->view.format == FORMAT_CSV && command->bit != FOR_REPORT)
+		die("--format=csv is for weft report");
+	if (options->record_first && !*options->arguments)
+		die("--record needs a program to trace");
+	if (runs_program(options) && !*options->arguments)
 		die("no program to trace: weft %s [OPTION...] %s", command->name,
 		    command->arguments);
-	if (!(command->bit & (FOR_RECORDING | FOR_CONVERT)) && *options->arguments)
+	if (!runs_program(options) && command->bit != FOR_CONVERT && *options->arguments)
 		die("unexpected argument '%s'; a trace is named with -d", *options->arguments);
 }
 
 void options_parse(struct options *options, int argc, char **argv)
 {
 	struct parser parser = { 0 };
-	bool ended;
 
 	*options = (struct options){ 0 };
 	prepare(&parser);
-	ended = take_options(&parser, options, argc, argv);
-	options->command = ended ? NULL : find_command(argv[optind]);
-	if (options->command) {
-		optind++;
-		ended = take_options(&parser, options, argc, argv);
-	}
-	if (options->command && options->command->bit == FOR_GRAPH && optind < argc) {
-		options->view.function = argv[optind++];
-		if (!ended)
-			take_options(&parser, options, argc, argv);
-	}
-	options->arguments = argv + optind;
-	if (!options->command && optind < argc)
+	take_words(&parser, options, argv + (argc > 0));
+	if (options->log_path)
+		message_log_to(options->log_path);
+	if (!options->command && *options->arguments)
 		options->command = find_command("live");
 	if (options->command && !options->help && !options->version) {
 		check(&parser, options);
@@ -209,5 +267,8 @@ void options_free(struct options *options)
 	array_free(&options->filter.rules);
 	array_free(&options->patch_rules);
 	array_free(&options->patterns);
+	array_for_each(memory, &options->file_memory)
+		free(*memory);
+	array_free(&options->file_memory);
 	array_free(&options->session.tids);
 }

@@ -37,6 +37,13 @@ struct options {
 	struct record_options record;
 	struct session_options session;
 	struct view_options view;
+	const char *option_file; /* until it has been read */
+	ARRAY(void *) file_memory; /* what the words of such files lie in */
+	const char *log_path;
+	uint32_t max_stack;
+	bool record_first; /* --record */
+	bool live_report;
+	bool nop;
 	bool help;
 	bool version;
 };
@@ -82,3 +89,6 @@ int run_convert(const struct options *options);
 /* Shows a view of the trace in @fd. Returns whether all went well. */
 bool show_trace(int fd, const char *path, const struct session_options *selection,
 		const struct view_options *options, view_fn *view);
+
+/* Records the program, and shows a view of its trace. Returns the status to exit with. */
+int record_and_show(const struct options *options, view_fn *view);

@@ -2,6 +2,9 @@
 #include <unistd.h>
 
 #include "cmd/options.h"
+#include "user/base/message.h"
+#include "user/base/temporary.h"
+#include "user/capture/facts.h"
 #include "user/output/output.h"
 #include "user/timeline/open.h"
 
@@ -21,11 +24,27 @@ bool show_trace(int fd, const char *path, const struct session_options *selectio
 	return shown;
 }
 
+/* A trace of nothing, made here and now. */
+static int describe_machine(void)
+{
+	int fd = open_temporary();
+	struct trace_writer *writer = trace_writer_create(fd, &(struct trace_writer_options){ 0 });
+
+	if (writer)
+		facts_of_machine(writer);
+	if (!writer || trace_writer_finish(writer))
+		die("cannot write a temporary file; set TMPDIR to another folder");
+	return fd;
+}
+
 static int show(const struct options *options, view_fn *view)
 {
-	int fd = open_trace(options->data_path);
 	bool shown;
+	int fd;
 
+	if (options->record_first)
+		return record_and_show(options, view);
+	fd = options->view.system ? describe_machine() : open_trace(options->data_path);
 	if (fd < 0)
 		return 1;
 	shown = show_trace(fd, options->data_path, &options->session, &options->view, view);

@@ -93,6 +93,8 @@ static void write_chunk(struct trace_stream *stream)
 	}
 	chunk->event_count = (uint32_t)stream->columns[COLUMN_DELTAS].size;
 	chunk->last_ns = stream->last_units * stream->writer->options.time_unit_ns;
+	chunk->first_ns += stream->writer->options.time_offset_ns;
+	chunk->last_ns += stream->writer->options.time_offset_ns;
 	writer_put_chunk(stream->writer, chunk, stream->columns);
 	chunk->first_event += chunk->event_count;
 	chunk->flags = 0;

@@ -177,6 +177,7 @@ struct trace_writer *trace_writer_create(int fd, const struct trace_writer_optio
 	writer->fd = fd;
 	writer->options = *options;
 	writer->options.time_unit_ns = header.time_unit_ns;
+	writer->options.time_offset_ns -= options->time_offset_ns % header.time_unit_ns;
 	header.checksum = header_checksum(&header, sizeof(header));
 	if (within_limit(writer, sizeof(header) + ending_bytes(writer)))
 		write_bytes(writer, &header, sizeof(header));
@@ -262,8 +263,14 @@ uint32_t trace_writer_add_shape(struct trace_writer *writer, const struct value_
 
 static void end_task_entry(struct trace_writer *writer, const struct trace_task *task)
 {
-	const uint64_t numbers[] = { task->start_ns,   task->end_ns, task->pid,	  task->tid,
-				     task->parent_pid, task->state,  task->status };
+	const int64_t offset_ns = writer->options.time_offset_ns;
+	const uint64_t numbers[] = { task->start_ns + offset_ns,
+				     task->end_ns ? task->end_ns + offset_ns : 0,
+				     task->pid,
+				     task->tid,
+				     task->parent_pid,
+				     task->state,
+				     task->status };
 
 	bytes_put_string(&writer->entry, task->name);
 	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)

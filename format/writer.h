@@ -17,6 +17,7 @@ struct trace_stream;
 struct trace_writer_options {
 	uint32_t time_unit_ns; /* times are kept as whole multiples of this */
 	uint64_t max_bytes; /* 0 for no limit */
+	int64_t time_offset_ns; /* is added to every time */
 };
 
 /* Starts a trace on @fd, which stays the caller's. Returns NULL with errno set on failure. */

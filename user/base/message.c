@@ -1,6 +1,7 @@
 /* Lines on standard error. */
 #include "user/base/message.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,8 @@
 #include "user/base/memory.h"
 
 #define ESCAPE_BYTES 4
+
+static FILE *log_file;
 
 /* The length of the control character at @text: C0, DEL, or C1 in UTF-8. Otherwise 0. */
 static size_t control_length(const unsigned char *text)
@@ -41,14 +44,24 @@ char *printable(const char *text)
 }
 
 /* Allocates nothing, since it also reports that memory ran out. */
-static void say_list(const char *format, va_list arguments)
+static void say_list(bool fatal, const char *format, va_list arguments)
 {
 	char text[4096];
 	char safe[sizeof(text) * ESCAPE_BYTES];
 
 	vsnprintf(text, sizeof(text), format, arguments);
 	escape(safe, text);
-	fprintf(stderr, "weft: %s\n", safe);
+	if (log_file)
+		dprintf(fileno(log_file), "weft: %s\n", safe);
+	if (!log_file || fatal)
+		fprintf(stderr, "weft: %s\n", safe);
+}
+
+void message_log_to(const char *path)
+{
+	log_file = fopen(path, "ae");
+	if (!log_file)
+		die("cannot open the --logfile %s: %s", path, strerror(errno));
 }
 
 void say(const char *format, ...)
@@ -56,7 +69,7 @@ void say(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	say_list(format, arguments);
+	say_list(false, format, arguments);
 	va_end(arguments);
 }
 
@@ -65,7 +78,7 @@ void die(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	say_list(format, arguments);
+	say_list(true, format, arguments);
 	va_end(arguments);
 	exit(1);
 }

@@ -10,5 +10,8 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same, then exits with status 1. */
 void die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 
+/* From now on lines are appended to @path; those of die() go to standard error as well. */
+void message_log_to(const char *path);
+
 /* Returns a copy of @text that is safe on a terminal: a control byte becomes \xNN. */
 char *printable(const char *text);

@@ -39,6 +39,12 @@ struct crew *crew_create(void)
 	return crew;
 }
 
+void crew_limit(struct crew *crew, size_t size)
+{
+	if (size && size < crew->size)
+		crew->size = size;
+}
+
 size_t crew_size(const struct crew *crew)
 {
 	return crew->size;

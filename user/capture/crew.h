@@ -9,6 +9,7 @@ typedef void crew_job_fn(void *context, size_t member, size_t item);
 struct crew;
 
 struct crew *crew_create(void);
+void crew_limit(struct crew *crew, size_t size); /* before its first job; 0 does nothing */
 size_t crew_size(const struct crew *crew);
 
 /* Runs every item, on at most @members threads, and returns when all are done. */

@@ -19,6 +19,7 @@
 #include "user/capture/facts.h"
 #include "user/capture/procfs.h"
 #include "user/capture/program.h"
+#include "user/capture/tuning.h"
 
 #define TIME_UNIT_NS 10
 
@@ -37,6 +38,7 @@ struct drainer {
 
 	pid_t program; /* 0 once it has ended */
 	bool has_children;
+	int64_t clock_offset_ns;
 	uint64_t started_ns;
 	uint64_t note_ns; /* when to say that children have outlived it; 0 for never */
 	uint64_t stop_ns; /* when to stop early; 0 for never */
@@ -99,9 +101,11 @@ static void open_trace(struct drainer *drainer, struct destination *destination,
 		       struct module_cache *modules)
 {
 	const struct record_options *options = drainer->options;
-	struct trace_writer_options limits = { TIME_UNIT_NS, options->max_bytes };
+	struct trace_writer_options limits = { TIME_UNIT_NS, options->max_bytes,
+					       tuning_clock_offset_ns(options) };
 	struct filter *filter = filter_create(options->filter);
 
+	drainer->clock_offset_ns = limits.time_offset_ns;
 	drainer->writer = trace_writer_create(destination->fd, &limits);
 	if (!drainer->writer) {
 		say("cannot write %s: %s", destination->path ?: "the trace", strerror(errno));
@@ -113,6 +117,7 @@ static void open_trace(struct drainer *drainer, struct destination *destination,
 	for (int number = 1; number <= SIGNAL_LIMIT; number++)
 		if (options->filter->signals[number])
 			drainer->drain.pool.header->signals |= UINT64_C(1) << (number - 1);
+	crew_limit(drainer->drain.crew, options->thread_limit);
 	drainer->drain.verbose = options->verbose;
 }
 
@@ -135,6 +140,8 @@ static void start(struct drainer *drainer, struct destination *destination,
 		say("cannot trace %s: %s", name, check.obstacle);
 		give_up(drainer, destination, 1);
 	}
+	if (!tuning_before_launch(options))
+		give_up(drainer, destination, 1);
 	error = drain_create(&drainer->drain);
 	if (error)
 		say("cannot make memory to share with the program: %s", strerror(-error));
@@ -150,6 +157,7 @@ static void start(struct drainer *drainer, struct destination *destination,
 	if (!destination_commit(destination))
 		give_up(drainer, destination, 1);
 	drainer->has_children = true;
+	tuning_after_launch(options);
 	notice_send(drainer->channel, NOTICE_STARTED, drainer->program, 0);
 	facts_at_start(drainer->writer, options, path, check.module);
 	if (options->verbose)
@@ -174,6 +182,8 @@ static void on_program_ended(struct drainer *drainer, int status, const struct r
 	drainer->note_ns = now_ns + OUTLIVED_NOTE_NS;
 	if (drainer->writer)
 		facts_at_exit(drainer->writer, status, now_ns - drainer->started_ns, usage);
+	if (drainer->options->print_times)
+		tuning_print_times(now_ns - drainer->started_ns, usage);
 	notice_send(drainer->channel, NOTICE_EXITED, launch_exit_status(status), 0);
 }
 
@@ -267,6 +277,7 @@ static void finish_trace(struct drainer *drainer)
 	if (!drainer->drain.roster.task_count && !drainer->has_children)
 		catalog_add_gap(drainer->catalog,
 				"the program ended before libweft.so could enter it");
+	tuning_check_clock(drainer->options, drainer->clock_offset_ns, drainer->catalog);
 	catalog_close(drainer->catalog);
 	tell_write_error(drainer, trace_writer_finish(drainer->writer));
 	drainer->writer = NULL;

@@ -53,11 +53,13 @@ static void set_command_line(struct trace_writer *writer, char *const *words)
 	free(line);
 }
 
-static void set_machine(struct trace_writer *writer, const struct utsname *system)
+void facts_of_machine(struct trace_writer *writer)
 {
+	struct utsname system = { 0 };
 	struct sysinfo memory = { 0 };
 	double load[3] = { 0 };
 
+	uname(&system);
 	sysinfo(&memory);
 	getloadavg(load, COUNT_OF(load));
 	set_from_file(writer, "cpu info", "/proc/cpuinfo", "model name");
@@ -68,8 +70,8 @@ static void set_machine(struct trace_writer *writer, const struct utsname *syste
 	    (double)memory.totalram * memory.mem_unit / BYTES_PER_GB);
 	set(writer, "system load", "%.2f / %.2f / %.2f (1 / 5 / 15 min)", load[0], load[1],
 	    load[2]);
-	set(writer, "kernel version", "%s %s", system->sysname, system->release);
-	set(writer, "hostname", "%s", system->nodename);
+	set(writer, "kernel version", "%s %s", system.sysname, system.release);
+	set(writer, "hostname", "%s", system.nodename);
 	set_from_file(writer, "distro", "/etc/os-release", "PRETTY_NAME=");
 }
 
@@ -86,7 +88,7 @@ void facts_at_start(struct trace_writer *writer, const struct record_options *op
 	set(writer, "program version", "weft %s ( %s )", WEFT_VERSION, system.machine);
 	set(writer, "recorded on", "%s", date);
 	set_command_line(writer, options->command_line);
-	set_machine(writer, &system);
+	facts_of_machine(writer);
 	set(writer, "exe image", "%s", module ? module_path(module) : program);
 	if (module && *module_build_id(module))
 		set(writer, "build id", "%s", module_build_id(module));

@@ -6,6 +6,8 @@
 #include "format/writer.h"
 #include "user/capture/record.h"
 
+void facts_of_machine(struct trace_writer *writer);
+
 void facts_at_start(struct trace_writer *writer, const struct record_options *options,
 		    const char *program, const struct module *module);
 

@@ -4,6 +4,12 @@
 #include "user/filter/filter.h"
 #include "user/plan/planner.h"
 
+enum record_clock {
+	RECORD_CLOCK_MONOTONIC,
+	RECORD_CLOCK_RAW,
+	RECORD_CLOCK_BOOT
+};
+
 struct record_options {
 	char *const *program; /* with its arguments; ends with NULL */
 	char *const *command_line; /* weft's own, for `weft info` */
@@ -13,6 +19,11 @@ struct record_options {
 	uint64_t max_bytes; /* 0 for no limit */
 	bool replayed; /* it is read at once, so weft keeps its output and the reader tells of gaps
 			*/
+	enum record_clock clock;
+	uint32_t thread_limit; /* of the recorder; 0 for one a CPU */
+	uint32_t realtime_priority; /* of the recorder; 0 for none */
+	bool fixed_addresses;
+	bool print_times;
 	bool verbose;
 };
 

@@ -7,34 +7,6 @@
 #define FUNCTIONS (TABLE_REPORT | TABLE_GRAPH)
 #define EVERYWHERE (TABLE_REPORT | TABLE_TASK_REPORT | GRAPHS)
 
-enum format {
-	AS_DURATION,
-	AS_COUNT,
-	AS_HEX,
-	AS_PERCENT,
-	AS_TIMESTAMP,
-	AS_TID
-};
-
-/* Where a value comes from: the row itself, or one of its spreads. */
-enum source {
-	FROM_ROW,
-	FROM_MEMBER,
-	FROM_MEAN,
-	FROM_DEVIATION
-};
-
-struct column {
-	const char *name;
-	const char *title;
-	const char *graph_title;
-	unsigned tables;
-	int width;
-	enum format format;
-	enum source source;
-	size_t offset; /* in struct row, or in struct spreads */
-};
-
 #define ROW(member) FROM_ROW, offsetof(struct row, member)
 #define SPREAD(source, member) source, offsetof(struct spreads, member)
 
@@ -151,7 +123,7 @@ static uint64_t relative_deviation(const struct spread *spread)
 	return variance > 0 && mean > 0 ? (uint64_t)lround(sqrt(variance) / mean * 10000) : 0;
 }
 
-static uint64_t value_of(const struct column *column, const struct row *row)
+uint64_t column_value(const struct column *column, const struct row *row)
 {
 	const void *member;
 
@@ -175,7 +147,7 @@ static int compare_rows(const void *a, const void *b, void *context)
 	for (size_t i = 0; i < keys->count && keys->chosen[i]; i++) {
 		const struct column *key = keys->chosen[i];
 		/* NO_VALUE wraps round to the least. */
-		uint64_t x = value_of(key, left) + 1, y = value_of(key, right) + 1;
+		uint64_t x = column_value(key, left) + 1, y = column_value(key, right) + 1;
 
 		if (x != y)
 			return (x > y) == !strcmp(key->name, "tid") ? 1 : -1;
@@ -208,7 +180,7 @@ void columns_print_heading(const struct columns *columns, struct output *output,
 	}
 }
 
-static char *put_value(char *at, const struct column *column, uint64_t value, bool color)
+char *column_put(char *at, const struct column *column, uint64_t value, bool color)
 {
 	if (value == NO_VALUE)
 		return put_spaces(at, (size_t)column->width);
@@ -235,7 +207,7 @@ void columns_print(const struct columns *columns, struct output *output, const s
 		const struct column *column = columns->chosen[i];
 		char *at = put_literal(output_room(output, 2 + PUT_BYTES_LIMIT), "  ");
 
-		output->at = put_value(at, column, row ? value_of(column, row) : NO_VALUE,
-				       output->color);
+		output->at = column_put(at, column, row ? column_value(column, row) : NO_VALUE,
+					output->color);
 	}
 }

@@ -14,6 +14,34 @@ enum table_kind {
 #define COLUMN_LIMIT 32
 #define NO_VALUE UINT64_MAX /* printed as blanks */
 
+enum column_format {
+	AS_DURATION,
+	AS_COUNT,
+	AS_HEX,
+	AS_PERCENT,
+	AS_TIMESTAMP,
+	AS_TID
+};
+
+/* Where a value comes from: the row itself, or one of its spreads. */
+enum column_source {
+	FROM_ROW,
+	FROM_MEMBER,
+	FROM_MEAN,
+	FROM_DEVIATION
+};
+
+struct column {
+	const char *name;
+	const char *title;
+	const char *graph_title;
+	unsigned tables;
+	int width;
+	enum column_format format;
+	enum column_source source;
+	size_t offset; /* in struct row, or in struct spreads */
+};
+
 /* What a line is about. */
 struct row {
 	const char *name; /* safe to print */
@@ -41,6 +69,9 @@ bool columns_choose_keys(struct columns *keys, enum table_kind kind, const char 
 			 const char *text);
 
 bool columns_need_spreads(const struct columns *columns);
+
+uint64_t column_value(const struct column *column, const struct row *row);
+char *column_put(char *at, const struct column *column, uint64_t value, bool color);
 
 /* Greatest first, but names and thread ids in rising order. */
 void columns_sort(const struct columns *keys, struct row *rows, size_t count);

@@ -1,6 +1,7 @@
 /* weft info: how a trace was recorded, its tasks, or the functions that it had to skip. */
 #include <inttypes.h>
 
+#include "user/base/sorted.h"
 #include "user/output/output.h"
 
 #define KEY_WIDTH 19
@@ -25,16 +26,24 @@ static void print_lines(struct output *output, const struct trace_info *infos, s
 	}
 }
 
-static void print_summary(const struct trace_catalog *catalog, struct output *output)
+/* Returns how many lines it took. */
+static size_t print_system(const struct trace_catalog *catalog, struct output *output)
 {
 	size_t system_count = 0;
-	uint64_t events = 0;
 
 	while (system_count < catalog->info_count &&
 	       strcmp(catalog->infos[system_count].key, FIRST_PROCESS_KEY) != 0)
 		system_count++;
 	output_text(output, "# system information\n# ==================\n");
 	print_lines(output, catalog->infos, system_count);
+	return system_count;
+}
+
+static void print_summary(const struct trace_catalog *catalog, struct output *output)
+{
+	size_t system_count = print_system(catalog, output);
+	uint64_t events = 0;
+
 	output_text(output, "#\n# process information\n# ===================\n");
 	begin_line(output, "number of tasks");
 	output_format(output, "%u\n", catalog->task_count);
@@ -95,13 +104,49 @@ static void print_skipped(const struct session *session, struct output *output)
 	}
 }
 
+static int by_place(const void *a, const void *b, void *context)
+{
+	const struct trace_function *functions = context;
+	const struct trace_function *left = &functions[*(const uint32_t *)a];
+	const struct trace_function *right = &functions[*(const uint32_t *)b];
+
+	return ORDER(left->module, right->module) ?: ORDER(left->address, right->address);
+}
+
+/* The functions whose flags, but for FUNCTION_UNNAMED, are @flags. */
+static void print_symbols(const struct session *session, struct output *output, uint32_t flags)
+{
+	const struct trace_function *functions = session->catalog->functions;
+	ARRAY(uint32_t) numbers = { 0 };
+
+	for (uint32_t i = 0; i + 1 < session->catalog->function_count; i++)
+		if ((functions[i].flags & ~FUNCTION_UNNAMED) == flags)
+			array_push(&numbers, i);
+	if (numbers.count)
+		qsort_r(numbers.items, numbers.count, sizeof(uint32_t), by_place,
+			(void *)functions);
+	array_for_each(number, &numbers)
+		output_format(output, "[%2td] %#" PRIx64 ": %s (size: %u)\n",
+			      number - numbers.items, functions[*number].address,
+			      session->names[*number].text, functions[*number].size);
+	array_free(&numbers);
+}
+
 bool view_info(struct session *session, const struct view_options *options, struct output *output)
 {
 	if (options->tasks)
 		print_tasks(session->catalog, output);
 	if (options->skipped)
 		print_skipped(session, output);
-	if (!options->tasks && !options->skipped)
+	if (options->symbols) {
+		output_text(output, "Normal symbols\n==============\n");
+		print_symbols(session, output, 0);
+		output_text(output, "\n\nDynamic symbols\n===============\n");
+		print_symbols(session, output, FUNCTION_LIBRARY_CALL);
+	}
+	if (options->system)
+		print_system(session->catalog, output);
+	if (!options->tasks && !options->skipped && !options->symbols && !options->system)
 		print_summary(session->catalog, output);
 	return true;
 }

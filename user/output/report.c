@@ -1,9 +1,8 @@
 /* weft report: a sorted table of functions, or of tasks. */
-#include "user/analysis/profile.h"
-#include "user/base/message.h"
-#include "user/output/columns.h"
+#include "user/output/report.h"
 
-typedef ARRAY(struct row) row_array;
+#include "user/base/message.h"
+#include "user/output/csv.h"
 
 struct layout {
 	enum table_kind kind;
@@ -27,43 +26,87 @@ static struct row row_of(const struct totals *totals, char *name)
 			     .spreads = NULL };
 }
 
-static void add_functions(row_array *rows, const struct session *session,
-			  const struct profile *profile)
+static void add_functions(struct report_rows *rows, const struct session *session)
 {
+	const struct profile *profile = &rows->profile;
+
 	for (uint32_t i = 0; i < session->catalog->function_count; i++) {
 		struct row row = row_of(&profile->functions[i], session->names[i].text);
 
 		row.size = session->catalog->functions[i].size;
 		row.spreads = profile->spreads ? &profile->spreads[i] : NULL;
 		if (profile->functions[i].seen)
-			array_push(rows, row);
+			array_push(&rows->rows, row);
 	}
 }
 
-/* The caller frees the names. */
-static void add_tasks(row_array *rows, const struct session *session, const struct profile *profile)
+static void add_tasks(struct report_rows *rows, const struct session *session)
 {
+	const struct profile *profile = &rows->profile;
+
 	for (uint32_t i = 0; i < session->catalog->task_count; i++) {
 		if (!profile->tasks[i].seen)
 			continue;
-		array_push(rows,
+		array_push(&rows->rows,
 			   row_of(&profile->tasks[i], printable(session->catalog->tasks[i].name)));
-		rows->items[rows->count - 1].tid = session->catalog->tasks[i].tid;
+		rows->rows.items[rows->rows.count - 1].tid = session->catalog->tasks[i].tid;
 	}
 }
 
-static void print_table(struct output *output, const struct columns *columns,
-			const struct layout *layout, const row_array *rows)
+void report_gather(const struct report *report, struct session *session, struct report_rows *rows)
 {
+	const struct analysis_options analysis = {
+		.spreads = columns_need_spreads(&report->columns) ||
+			   columns_need_spreads(&report->keys),
+		.tick = output_tick,
+		.context = report->output,
+	};
+
+	*rows = (struct report_rows){ .owns_names = report->options->tasks };
+	profile_build(&rows->profile, session, &analysis);
+	(report->options->tasks ? add_tasks : add_functions)(rows, session);
+}
+
+void report_rows_free(struct report_rows *rows)
+{
+	if (rows->owns_names)
+		array_for_each(row, &rows->rows)
+			free((char *)row->name);
+	array_free(&rows->rows);
+	profile_free(&rows->profile);
+}
+
+static void print_table(const struct report *report, const struct report_rows *rows)
+{
+	const struct columns *columns = &report->columns;
+	struct output *output = report->output;
+
 	if (columns->count) {
 		columns_print_heading(columns, output, HEADING_TITLES);
-		output_format(output, "  %s\n", layout->last_title);
+		output_format(output, "  %s\n", report->last_title);
 		columns_print_heading(columns, output, HEADING_RULES);
 		output_text(output, "  ====================\n");
 	}
-	array_for_each(row, rows) {
+	array_for_each(row, &rows->rows) {
 		columns_print(columns, output, row);
 		output_format(output, "  %s\n", row->name);
+	}
+}
+
+static void print_csv(const struct report *report, const struct report_rows *rows)
+{
+	const struct columns *columns = &report->columns;
+	struct output *output = report->output;
+
+	output_text(output, "#");
+	for (size_t i = 0; i < columns->count; i++)
+		output_format(output, "%s,", columns->chosen[i]->title);
+	output_format(output, "%s\n", report->last_title);
+	array_for_each(row, &rows->rows) {
+		for (size_t i = 0; i < columns->count; i++)
+			csv_value(output, columns->chosen[i],
+				  column_value(columns->chosen[i], row));
+		csv_name(output, row->name);
 	}
 }
 
@@ -83,24 +126,20 @@ static const struct layout *choose_layout(const struct view_options *options)
 bool view_report(struct session *session, const struct view_options *options, struct output *output)
 {
 	const struct layout *layout = choose_layout(options);
-	struct analysis_options analysis = { .tick = output_tick, .context = output };
-	struct columns columns, keys;
-	struct profile profile;
-	row_array rows = { 0 };
+	struct report report = { .options = options, .output = output };
+	struct report_rows rows;
 
-	if (!layout || !columns_choose(&columns, layout->kind, layout->fields, options->fields) ||
-	    !columns_choose_keys(&keys, layout->kind, layout->key_prefix,
+	if (!layout ||
+	    !columns_choose(&report.columns, layout->kind, layout->fields, options->fields) ||
+	    !columns_choose_keys(&report.keys, layout->kind, layout->key_prefix,
 				 options->sort_keys ? options->sort_keys : layout->sort_keys))
 		return false;
-	analysis.spreads = columns_need_spreads(&columns) || columns_need_spreads(&keys);
-	profile_build(&profile, session, &analysis);
-	(options->tasks ? add_tasks : add_functions)(&rows, session, &profile);
-	columns_sort(&keys, rows.items, rows.count);
-	print_table(output, &columns, layout, &rows);
-	if (options->tasks)
-		array_for_each(row, &rows)
-			free((char *)row->name);
-	array_free(&rows);
-	profile_free(&profile);
+	report.last_title = layout->last_title;
+	if (options->diff.path)
+		return report_diff(&report, session);
+	report_gather(&report, session, &rows);
+	columns_sort(&report.keys, rows.rows.items, rows.rows.count);
+	(options->format == FORMAT_CSV ? print_csv : print_table)(&report, &rows);
+	report_rows_free(&rows);
 	return true;
 }

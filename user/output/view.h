@@ -9,6 +9,24 @@ enum color_choice {
 	COLOR_NO
 };
 
+enum text_format {
+	FORMAT_NORMAL,
+	FORMAT_HTML,
+	FORMAT_CSV
+};
+
+struct diff_options {
+	const char *path;
+	enum {
+		SORT_BY_CHANGE,
+		SORT_BY_BASE,
+		SORT_BY_OTHER
+	} sort_by;
+	bool by_sign; /* rather than by size */
+	bool percent;
+	bool full; /* both figures stand beside their difference */
+};
+
 struct view_options {
 	const struct filter_options *triggers; /* for their colours; or NULL */
 	const char *fields; /* -f */
@@ -16,6 +34,8 @@ struct view_options {
 	const char *function; /* graph's argument */
 	enum pattern_syntax syntax;
 	enum color_choice color;
+	enum text_format format;
+	struct diff_options diff;
 	bool no_pager;
 	bool no_merge;
 	bool no_comment;
@@ -26,6 +46,8 @@ struct view_options {
 	bool average_self;
 	bool tasks; /* --task */
 	bool skipped;
+	bool symbols;
+	bool system;
 };
 
 struct output;

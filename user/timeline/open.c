@@ -13,7 +13,8 @@
 
 const char *usual_trace(void)
 {
-	return access(USUAL_TRACE, F_OK) && !access(USUAL_FOLDER, F_OK) ? USUAL_FOLDER : USUAL_TRACE;
+	return access(USUAL_TRACE, F_OK) && !access(USUAL_FOLDER, F_OK) ? USUAL_FOLDER :
+									  USUAL_TRACE;
 }
 
 int open_trace(const char *path)

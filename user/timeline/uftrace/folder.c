@@ -24,7 +24,9 @@ FILE *folder_open_text(const struct folder *folder, const char *name)
 
 struct lines lines_open(struct folder *folder, const char *name)
 {
-	return (struct lines){ .folder = folder, .name = name, .file = folder_open_text(folder, name) };
+	return (struct lines){ .folder = folder,
+			       .name = name,
+			       .file = folder_open_text(folder, name) };
 }
 
 char *lines_next(struct lines *lines)
@@ -72,9 +74,10 @@ void folder_lacks(struct folder *folder, const char *sentence)
 void folder_finish(struct folder *folder)
 {
 	if (folder->damage_count) {
-		char *text = must_format("uftrace's folder is damaged: %s%s; what is whole is shown",
-					 folder->first_damage,
-					 folder->damage_count > 1 ? ", and there is more" : "");
+		char *text =
+			must_format("uftrace's folder is damaged: %s%s; what is whole is shown",
+				    folder->first_damage,
+				    folder->damage_count > 1 ? ", and there is more" : "");
 
 		trace_writer_add_gap(folder->writer, text);
 		free(text);

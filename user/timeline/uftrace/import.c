@@ -48,7 +48,8 @@ static void add_thread(struct import *import, const struct listed_thread *listed
 
 	snprintf(thread.input.name, sizeof(thread.input.name), "%u.dat", listed->tid);
 	/* A child that made no call has no file. */
-	thread.input.ended = thread.forked && faccessat(importer->folder.fd, thread.input.name, F_OK, 0);
+	thread.input.ended =
+		thread.forked && faccessat(importer->folder.fd, thread.input.name, F_OK, 0);
 	thread.number = trace_writer_add_task(importer->folder.writer, &thread.about);
 	array_push(&import->threads, thread);
 }
@@ -117,7 +118,8 @@ static void end_pause(struct thread *thread, uint64_t time_ns)
 
 static void mark(struct thread *thread, uint64_t time_ns, const char *name)
 {
-	thread_emit(thread, time_ns, EVENT_MARK, marks_named(&thread->importer->marks, name), false);
+	thread_emit(thread, time_ns, EVENT_MARK, marks_named(&thread->importer->marks, name),
+		    false);
 }
 
 static void be_born(struct import *import, struct thread *thread, const struct happening *birth)
@@ -219,7 +221,8 @@ static void read_folder(struct import *import)
 	info_read(&import->info, &importer->folder);
 	info_describe(&import->info, importer->folder.writer);
 	if (import->info.estimated_returns)
-		folder_lacks(&importer->folder, "uftrace estimated the returns, so times and nesting are guesses");
+		folder_lacks(&importer->folder,
+			     "uftrace estimated the returns, so times and nesting are guesses");
 	importer->sessions.relative_symbols = import->info.relative_symbols;
 	sessions_read(&importer->sessions);
 	specs_read(&importer->layouts.specs, &import->info);
@@ -257,9 +260,10 @@ bool uftrace_import(int folder_fd, const char *path, int trace_fd)
 	struct import *import;
 
 	if (error) {
-		say(error == -EMEDIUMTYPE ?
-			    "%s is a folder, but not one of uftrace's: it has no whole file 'info'" :
-			    "%s is uftrace's, but not in version 4 from a 64-bit little-endian machine",
+		say(error == -EMEDIUMTYPE ? "%s is a folder, but not one of uftrace's: it has no "
+					    "whole file 'info'" :
+					    "%s is uftrace's, but not in version 4 from a 64-bit "
+					    "little-endian machine",
 		    path);
 		return false;
 	}

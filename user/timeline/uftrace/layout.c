@@ -10,9 +10,10 @@ static const struct {
 	char format;
 	enum value_type type;
 } types[] = {
-	{ 'd', VALUE_INTEGER }, { 'i', VALUE_SIGNED }, { 'u', VALUE_UNSIGNED }, { 'x', VALUE_HEX },
-	{ 'o', VALUE_OCTAL },	{ 'c', VALUE_CHAR },   { 'f', VALUE_FLOAT },	{ 'e', VALUE_ENUM },
-	{ 's', VALUE_STRING },	{ 'S', VALUE_STRING }, { 'p', VALUE_SYMBOL },	{ 't', VALUE_LABEL },
+	{ 'd', VALUE_INTEGER }, { 'i', VALUE_SIGNED }, { 'u', VALUE_UNSIGNED },
+	{ 'x', VALUE_HEX },	{ 'o', VALUE_OCTAL },  { 'c', VALUE_CHAR },
+	{ 'f', VALUE_FLOAT },	{ 'e', VALUE_ENUM },   { 's', VALUE_STRING },
+	{ 'S', VALUE_STRING },	{ 'p', VALUE_SYMBOL }, { 't', VALUE_LABEL },
 };
 
 static enum value_type type_of(const struct spec *spec)
@@ -157,9 +158,9 @@ static void put_pointer(struct layouts *layouts, const struct payload *payload, 
 {
 	struct place place =
 		sessions_locate(layouts->sessions, payload->space, address, payload->time_ns);
-	const struct code_symbol *symbol =
-		place.module ? modules_find(layouts->sessions->modules, place.module, place.offset) :
-			       NULL;
+	const struct code_symbol *symbol = place.module ? modules_find(layouts->sessions->modules,
+								       place.module, place.offset) :
+							  NULL;
 
 	values_put_symbol(values, address,
 			  symbol && symbol->address == place.offset ? symbol->name : NULL);

@@ -10,8 +10,14 @@
 	{                                                                  \
 		.name = (title), .text = (unit), .type = (kind), .size = 8 \
 	}
-#define READ_AND_DIFF(name, fields) \
-	{ "read:" name, { fields(VALUE_UNSIGNED) } }, { "diff:" name, { fields(VALUE_DIFFERENCE) } }
+#define READ_AND_DIFF(name, fields)                   \
+	{ "read:" name, { fields(VALUE_UNSIGNED) } }, \
+	{                                             \
+		"diff:" name,                         \
+		{                                     \
+			fields(VALUE_DIFFERENCE)      \
+		}                                     \
+	}
 #define MEMORY(kind) \
 	COUNTER(kind, "vmsize", "KB"), COUNTER(kind, "vmrss", "KB"), COUNTER(kind, "shared", "KB")
 #define FAULTS(kind) COUNTER(kind, "major", NULL), COUNTER(kind, "minor", NULL)

@@ -118,7 +118,8 @@ static void read_symbols(struct lines *lines, struct code_module *module)
 	struct sym_line parsed;
 
 	for (char *line; (line = lines_next(lines)) && !is_foreign(module, line);) {
-		if (*line != '#' && !(sym_line_parse(line, &parsed) && add_symbol(module, &parsed))) {
+		if (*line != '#' &&
+		    !(sym_line_parse(line, &parsed) && add_symbol(module, &parsed))) {
 			folder_damaged(lines->folder, lines->name, "has a line that is no symbol");
 			break;
 		}

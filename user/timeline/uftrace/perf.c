@@ -40,9 +40,10 @@ static bool decode(struct perf_file *file, const struct perf_event_header *heade
 	*next = (struct happening){ .time_ns = id.time_ns, .tid = id.tid };
 	switch (header->type) {
 	case PERF_RECORD_SWITCH:
-		next->kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)	 ? HAPPENING_RUN :
-			     header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? HAPPENING_PREEMPT :
-										  HAPPENING_SLEEP;
+		next->kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT) ? HAPPENING_RUN :
+			     header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ?
+									     HAPPENING_PREEMPT :
+									     HAPPENING_SLEEP;
 		return true;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:

@@ -136,8 +136,9 @@ static void place_load(struct sessions *sessions, const struct load *load)
 {
 	size_t at = array_count_below(&sessions->threads, tid, load->tid);
 	bool listed = at < sessions->threads.count && sessions->threads.items[at].tid == load->tid;
-	struct space *space = sessions_space(
-		sessions, listed ? sessions->threads.items[at].pid : load->tid, load->mapping.since_ns);
+	struct space *space =
+		sessions_space(sessions, listed ? sessions->threads.items[at].pid : load->tid,
+			       load->mapping.since_ns);
 
 	if (space)
 		array_push(&space->mappings, load->mapping);

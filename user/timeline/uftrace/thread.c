@@ -102,8 +102,8 @@ static void fill_cache(struct thread *thread, struct cached_address *cached, uin
 	struct importer *importer = thread->importer;
 	struct place place = sessions_locate(&importer->sessions, thread->space, address, time_ns);
 	struct code_symbol *symbol = modules_function(
-		&importer->modules, place.module ?: modules_get(&importer->modules, "[unknown]", ""),
-		place.offset);
+		&importer->modules,
+		place.module ?: modules_get(&importer->modules, "[unknown]", ""), place.offset);
 
 	*cached = (struct cached_address){ .address = address,
 					   .space = thread->space,
@@ -194,8 +194,9 @@ static void claim_fork_call(struct thread *thread, struct record record, uint32_
 		const struct open_call *top =
 			call->stack.count ? &call->stack.items[call->stack.count - 1] : NULL;
 
-		if (top && call->pid == thread->about.parent_pid && call->time_ns <= record.time_ns &&
-		    top->depth == record.depth && top->function == function) {
+		if (top && call->pid == thread->about.parent_pid &&
+		    call->time_ns <= record.time_ns && top->depth == record.depth &&
+		    top->function == function) {
 			array_free(&thread->inheritance);
 			thread->inheritance = call->stack;
 			call->stack = (open_calls){ 0 };

@@ -1,0 +1,10 @@
+/* The cells of --format=csv. Each but a line's last is followed by a comma. */
+#pragma once
+
+#include "user/output/columns.h"
+
+/* Times are in nanoseconds. */
+void csv_value(struct output *output, const struct column *column, uint64_t value);
+
+/* Ends the line with @name, written so that a spreadsheet takes it for text. */
+void csv_name(struct output *output, const char *name);

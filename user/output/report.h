@@ -1,0 +1,25 @@
+/* What the forms of weft report share: a table, a comparison of two traces, and CSV. */
+#pragma once
+
+#include "user/analysis/profile.h"
+#include "user/output/columns.h"
+
+struct report {
+	struct columns columns;
+	struct columns keys;
+	const char *last_title;
+	const struct view_options *options;
+	struct output *output;
+};
+
+struct report_rows {
+	struct profile profile;
+	ARRAY(struct row) rows;
+	bool owns_names;
+};
+
+void report_gather(const struct report *report, struct session *session, struct report_rows *rows);
+void report_rows_free(struct report_rows *rows);
+
+/* Compares @session with the trace that --diff names. Says what is wrong on failure. */
+bool report_diff(const struct report *report, struct session *session);
