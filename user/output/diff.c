@@ -9,7 +9,6 @@
 #include "user/output/report.h"
 #include "user/timeline/open.h"
 
-#define STYLE_BLUE "\033[94m"
 #define CHANGE_WIDTH 11
 #define SHORT_CHANGE_WIDTH 8
 #define GAP "   "

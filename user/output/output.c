@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "user/base/message.h"
+#include "user/output/html.h"
 
 #define BUFFER_BYTES (64u << 10)
 
@@ -37,13 +38,39 @@ void output_open(struct output *output, int fd, const struct view_options *optio
 	*output = (struct output){
 		.buffer = must_realloc(NULL, BUFFER_BYTES, 1),
 		.fd = fd,
+		.html = options->format == FORMAT_HTML,
 		.color = options->color == COLOR_YES ||
+			 (options->color == COLOR_AUTO && options->format == FORMAT_HTML) ||
 			 (options->color == COLOR_AUTO && capable && !(no_color && *no_color)),
 		.wants_pager = capable && !options->no_pager,
 		.watched = isatty(fd) || (!fstat(fd, &status) && S_ISFIFO(status.st_mode)),
 	};
 	output->at = output->buffer;
 	output->end = output->buffer + BUFFER_BYTES;
+}
+
+static void write_all(struct output *output, const char *from, size_t size)
+{
+	for (const char *end = from + size; from < end && !output->error;) {
+		ssize_t written = write(output->fd, from, (size_t)(end - from));
+
+		if (written >= 0)
+			from += written;
+		else if (errno != EINTR)
+			output->error = errno;
+	}
+}
+
+static void write_html(struct output *output, const char *text, size_t size)
+{
+	struct bytes page = { 0 };
+
+	html_put(&page, text, size);
+	if (page.failed)
+		die("out of memory");
+	if (page.size)
+		write_all(output, (const char *)page.data, page.size);
+	bytes_free(&page);
 }
 
 static void start(struct output *output)
@@ -58,20 +85,16 @@ static void start(struct output *output)
 		signal(SIGINT, leave_after_pager);
 	}
 	signal(SIGPIPE, SIG_IGN);
+	if (output->html)
+		write_all(output, HTML_START, strlen(HTML_START));
 }
 
 void output_flush(struct output *output, size_t size)
 {
 	if (!output->started && output->at > output->buffer)
 		start(output);
-	for (const char *from = output->buffer; from < output->at && !output->error;) {
-		ssize_t written = write(output->fd, from, (size_t)(output->at - from));
-
-		if (written >= 0)
-			from += written;
-		else if (errno != EINTR)
-			output->error = errno;
-	}
+	(output->html ? write_html : write_all)(output, output->buffer,
+						(size_t)(output->at - output->buffer));
 	if (size > (size_t)(output->end - output->buffer)) {
 		output->buffer = must_realloc(output->buffer, size, 1);
 		output->end = output->buffer + size;
@@ -92,6 +115,8 @@ bool output_tick(void *context, double fraction_done)
 bool output_close(struct output *output)
 {
 	output_flush(output, 0);
+	if (output->html && output->started)
+		write_all(output, HTML_END, strlen(HTML_END));
 	progress_clear(&output->progress);
 	free(output->buffer);
 	if (output->pager)

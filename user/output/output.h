@@ -11,6 +11,7 @@
 #define STYLE_GREEN "\033[32m"
 #define STYLE_YELLOW "\033[33m"
 #define STYLE_RED "\033[91m"
+#define STYLE_BLUE "\033[94m"
 #define STYLE_PLAIN "\033[0m"
 
 struct output {
@@ -20,6 +21,7 @@ struct output {
 	int fd;
 	int error; /* once set, all text is dropped */
 	bool color;
+	bool html;
 	bool wants_pager;
 	bool watched; /* it goes to a terminal or a pipe */
 	bool started;

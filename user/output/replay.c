@@ -7,6 +7,8 @@
 
 /* Indentation starts again at this depth, or a deep recursion would print terabytes of spaces. */
 #define DEPTH_WRAP 1024
+#define USUAL_COLUMN_OFFSET 8
+#define COLUMN_WRAP 4096 /* likewise, for thousands of threads */
 #define INDENT_STEP 32
 #define PUNCTUATION_BYTES 160
 
@@ -23,6 +25,10 @@ struct replay {
 	struct replay_fields fields;
 	const struct call_run *run;
 	bool started;
+	uint32_t shown_task; /* that of the last run */
+	size_t column_depth; /* its indentation under --column-view */
+	uint32_t *columns; /* of each task, from 1; 0 until it is shown */
+	uint32_t column_count;
 	struct replay_values *values; /* NULL if lines have nothing of the kind */
 
 	/* The last entry waits for the next event: if that is its exit, they share a line. */
@@ -43,7 +49,7 @@ static const char *const remarks[EVENT_KINDS] = {
 /* Stores the fields and the indentation, with room after them for the rest of the line. */
 static inline char *begin_line(struct replay *replay, const struct replay_line *line, size_t depth)
 {
-	size_t indent = 2 * (depth % DEPTH_WRAP);
+	size_t indent = 2 * (depth % DEPTH_WRAP + replay->column_depth);
 	size_t name_length =
 		line->function == NO_FUNCTION ? 0 : replay->session->names[line->function].length;
 	char *at = output_room(replay->output, REPLAY_FIELDS_BYTES_LIMIT + indent + name_length +
@@ -249,6 +255,24 @@ static void print_remaining(const struct replay *replay)
 	}
 }
 
+static void turn_to_task(struct replay *replay, uint32_t task)
+{
+	const struct view_options *options = replay->options;
+
+	if (!replay->started)
+		replay_fields_print_header(&replay->fields, replay->output);
+	else if (options->task_newline)
+		replay_fields_print_blank(&replay->fields, replay->output);
+	replay->started = true;
+	replay->shown_task = task;
+	if (!replay->columns)
+		return;
+	if (!replay->columns[task])
+		replay->columns[task] = ++replay->column_count;
+	replay->column_depth = (size_t)(replay->columns[task] - 1) *
+			       (options->column_offset ?: USUAL_COLUMN_OFFSET) % COLUMN_WRAP;
+}
+
 bool view_replay(struct session *session, const struct view_options *options, struct output *output)
 {
 	const struct timeline_options order = { .merged = true,
@@ -258,16 +282,19 @@ bool view_replay(struct session *session, const struct view_options *options, st
 	struct replay replay = { session, options, output, .run = &run };
 	struct call_walk walk;
 
+	if (options->flat)
+		return view_flat(session, options, output);
 	if (!replay_fields_create(&replay.fields, session, options->fields, output->color))
 		return false;
 	replay.values = replay_values_create(session, options);
+	if (options->column_view)
+		replay.columns = must_calloc(session->catalog->task_count, sizeof(*replay.columns));
 	call_walk_open(&walk, session, &order);
 	while (!output->error && call_walk_next(&walk, &run)) {
-		if (!replay.started)
-			replay_fields_print_header(&replay.fields, output);
-		replay.started = true;
 		if (run.closing || run.stack->task != replay.entry.task)
 			print_waiting_entry(&replay, NULL);
+		if (!replay.started || (!run.closing && run.stack->task != replay.shown_task))
+			turn_to_task(&replay, run.stack->task);
 		if (run.closing)
 			call_walk_visit(&walk, &run,
 					(struct call_visitor){ on_push, on_left_open, NULL },
@@ -280,6 +307,7 @@ bool view_replay(struct session *session, const struct view_options *options, st
 	call_walk_close(&walk, NULL, NULL);
 	print_remaining(&replay);
 	array_free(&replay.remaining);
+	free(replay.columns);
 	replay_values_destroy(replay.values);
 	replay_fields_destroy(&replay.fields);
 	return true;

@@ -189,6 +189,13 @@ void replay_fields_print_header(const struct replay_fields *fields, struct outpu
 		output_text(output, "   FUNCTION\n");
 }
 
+void replay_fields_print_blank(const struct replay_fields *fields, struct output *output)
+{
+	for (size_t i = 0; i < fields->count; i++)
+		output_format(output, " %*s", (int)strlen(fields->chosen[i]->title), "");
+	output_text(output, fields->count ? " | \n" : "\n");
+}
+
 char *replay_fields_put(char *at, struct replay_fields *fields, const struct replay_line *line)
 {
 	if (fields->usual) {

@@ -32,5 +32,8 @@ void replay_fields_destroy(struct replay_fields *fields);
 
 void replay_fields_print_header(const struct replay_fields *fields, struct output *output);
 
+/* A line with nothing but the bar. */
+void replay_fields_print_blank(const struct replay_fields *fields, struct output *output);
+
 /* Stores all up to and including the bar. */
 char *replay_fields_put(char *at, struct replay_fields *fields, const struct replay_line *line);

@@ -37,6 +37,10 @@ struct view_options {
 	enum text_format format;
 	struct diff_options diff;
 	bool no_pager;
+	uint32_t column_offset; /* in levels; 0 for the usual */
+	bool column_view;
+	bool task_newline;
+	bool flat;
 	bool no_merge;
 	bool no_comment;
 	bool no_args;
@@ -56,7 +60,7 @@ struct output;
 typedef bool view_fn(struct session *session, const struct view_options *options,
 		     struct output *output);
 
-view_fn view_replay, view_report, view_graph, view_info;
+view_fn view_replay, view_flat, view_report, view_graph, view_info;
 
 /* Lets a command refuse bad fields before it runs a program. */
 bool replay_fields_are_valid(const char *fields);

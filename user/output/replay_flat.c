@@ -1,0 +1,110 @@
+/* weft replay --flat: a numbered line for each event, with raw times and no nesting. */
+#include <inttypes.h>
+
+#include "user/output/output.h"
+#include "user/timeline/calls.h"
+
+struct flat {
+	const struct session *session;
+	struct output *output;
+	const struct call_stack *stack;
+	uint64_t line_count;
+};
+
+static void begin_line(struct flat *flat, const char *sign)
+{
+	output_format(flat->output, "[%" PRIu64 "] %s %u", flat->line_count++, sign,
+		      flat->session->catalog->tasks[flat->stack->task].tid);
+}
+
+static void print_event(struct flat *flat, const char *name, uint64_t time_ns)
+{
+	begin_line(flat, "!!!");
+	output_format(flat->output, ": %s time (%" PRIu64 ")\n", name, time_ns);
+}
+
+static void begin_call(struct flat *flat, const char *sign, const struct frame *frame,
+		       uint64_t time_ns)
+{
+	begin_line(flat, sign);
+	output_format(flat->output, "/%td: ip (%s), time (%" PRIu64,
+		      frame - flat->stack->frames - 1, flat->session->names[frame->function].text,
+		      time_ns);
+}
+
+/* The only events that last are the scheduler's. */
+static bool is_pause(const struct flat *flat, const struct frame *frame)
+{
+	return flat->session->catalog->functions[frame->function].flags & FUNCTION_EVENT;
+}
+
+static void on_push(void *context, struct frame *frame)
+{
+	struct flat *flat = context;
+
+	if (is_pause(flat, frame)) {
+		bool preempted = strchr(flat->session->names[frame->function].text, '(');
+
+		print_event(flat, preempted ? "linux:sched-out (pre-empted)" : "linux:sched-out",
+			    frame->start_ns);
+	} else if (frame->kind != EVENT_INHERIT) {
+		begin_call(flat, "==>", frame, frame->start_ns);
+		output_text(flat->output, ")\n");
+	}
+}
+
+static void on_pop(void *context, const struct frame *frame, const struct event *event,
+		   const struct call *stretch, const struct call *call)
+{
+	struct flat *flat = context;
+
+	(void)stretch;
+	if (is_pause(flat, frame)) {
+		print_event(flat, "linux:sched-in", event->time_ns);
+		return;
+	}
+	begin_call(flat, "<==", frame, event->time_ns);
+	output_format(flat->output, ":%" PRIu64 ")\n", call->total_ns);
+}
+
+static void on_other(void *context, const struct frame *top, const struct event *event)
+{
+	struct flat *flat = context;
+
+	(void)top;
+	if (event->kind == EVENT_MARK) {
+		print_event(flat, flat->session->names[event->value].text, event->time_ns);
+	} else if (event->kind == EVENT_LOST) {
+		begin_line(flat, "XXX");
+		output_format(flat->output, ": lost %u records\n", event->value);
+	}
+}
+
+static void on_left_open(void *context, const struct frame *frame, const struct event *event,
+			 const struct call *stretch, const struct call *call)
+{
+	(void)context, (void)frame, (void)event, (void)stretch, (void)call;
+}
+
+bool view_flat(struct session *session, const struct view_options *options, struct output *output)
+{
+	const struct timeline_options order = { .merged = true,
+						.tick = output_tick,
+						.context = output };
+	struct flat flat = { .session = session, .output = output };
+	struct call_walk walk;
+	struct call_run run;
+
+	(void)options;
+	call_walk_open(&walk, session, &order);
+	while (!output->error && call_walk_next(&walk, &run)) {
+		flat.stack = run.stack;
+		call_walk_visit(&walk, &run,
+				(struct call_visitor){ on_push, run.closing ? on_left_open : on_pop,
+						       on_other },
+				&flat);
+	}
+	session->unseen_returns += walk.unseen_returns;
+	call_walk_close(&walk, NULL, NULL);
+	return true;
+}
