@@ -85,7 +85,7 @@ int make_trace(struct trace_recipe recipe)
 {
 	int fd = memfd_create("trace", 0);
 	struct trace_writer *writer =
-		trace_writer_create(fd, &(struct trace_writer_options){ 10, recipe.max_bytes });
+		trace_writer_create(fd, &(struct trace_writer_options){ 10, recipe.max_bytes, 0 });
 
 	assert_non_null(writer);
 	add_functions(writer, &recipe);
