@@ -1,6 +1,7 @@
 /* weft replay: a line for each entry and exit, in time order, indented like source code. */
 #include <inttypes.h>
 
+#include "user/output/replay_colors.h"
 #include "user/output/replay_fields.h"
 #include "user/output/replay_values.h"
 #include "user/timeline/calls.h"
@@ -33,6 +34,7 @@ struct replay {
 
 	/* The last entry waits for the next event: if that is its exit, they share a line. */
 	bool waiting;
+	size_t callers; /* of a backtrace, printed since the last entry */
 	struct replay_line entry;
 	size_t entry_depth;
 
@@ -132,6 +134,7 @@ static inline void on_push(void *context, struct frame *frame)
 	struct replay *replay = context;
 
 	print_waiting_entry(replay, NULL);
+	replay->callers = 0;
 	if (frame->kind == EVENT_INHERIT)
 		return;
 	replay->entry = (struct replay_line){ frame->start_ns, NO_DURATION,
@@ -202,12 +205,34 @@ static void print_mark(struct replay *replay, const struct frame *top, const str
 	bytes_free(&details);
 }
 
+static void print_caller(struct replay *replay, const struct event *event)
+{
+	static const char label[] = "  backtrace";
+	const struct replay_line line = { event->time_ns, NO_DURATION, replay->run->stack->task,
+					  NO_FUNCTION };
+	char *start, *end;
+
+	print_waiting_entry(replay, NULL);
+	start = output_room(replay->output, REPLAY_FIELDS_BYTES_LIMIT);
+	end = replay_fields_put(start, &replay->fields, &line);
+	/* It stands where a duration would. */
+	if (end > start + strlen(label) && strspn(start, " ") >= strlen(label))
+		memcpy(start, label, sizeof(label) - 1);
+	replay->output->at = end;
+	output_format(replay->output, "%s/* [%2zu] %s */%s\n",
+		      replay->output->color ? STYLE_GRAY : "", replay->callers++,
+		      replay->session->names[event->value].text,
+		      replay->output->color ? STYLE_PLAIN : "");
+}
+
 static inline void on_other(void *context, const struct frame *top, const struct event *event)
 {
 	struct replay *replay = context;
 
 	if (event->kind == EVENT_LOST)
 		print_lost(replay, top, event);
+	else if (event->kind == EVENT_CALLER)
+		print_caller(replay, event);
 	else if (event->kind == EVENT_MARK)
 		print_mark(replay, top, event);
 	else if (replay->waiting && replay->values && event > replay->run->events &&
@@ -286,6 +311,8 @@ bool view_replay(struct session *session, const struct view_options *options, st
 		return view_flat(session, options, output);
 	if (!replay_fields_create(&replay.fields, session, options->fields, output->color))
 		return false;
+	if (output->color)
+		replay_color_names(session, options->triggers);
 	replay.values = replay_values_create(session, options);
 	if (options->column_view)
 		replay.columns = must_calloc(session->catalog->task_count, sizeof(*replay.columns));
