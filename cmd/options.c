@@ -130,6 +130,11 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
+static bool has_target(const struct options *options)
+{
+	return *options->arguments || options->record.pid;
+}
+
 static bool runs_program(const struct options *options)
 {
 	return options->command->bit & FOR_RECORDING || options->record_first;
@@ -224,13 +229,18 @@ static void check(const struct parser *parser, const struct options *options)
 		if (!((*row)->commands & roles))
 			die("%s is not an option of '%s'; see weft %s --help", spelling(*row),
 			    command->name, command->name);
+	if (options->record.pid && *options->arguments)
+		die("-p attaches to a running process, so it takes no program ('%s')",
+		    *options->arguments);
+	if (options->record.pid && options->record.engine == ENGINE_INPROC)
+		die("-p is not supported yet with --engine=inproc");
 	if (command->bit == FOR_LIVE && options->data_path && !options->record_first)
 		die("-d (--data) names a trace to keep; add --record, or use weft record");
 	if (options->view.format == FORMAT_CSV && command->bit != FOR_REPORT)
 		die("--format=csv is for weft report");
-	if (options->record_first && !*options->arguments)
+	if (options->record_first && !has_target(options))
 		die("--record needs a program to trace");
-	if (runs_program(options) && !*options->arguments)
+	if (runs_program(options) && !has_target(options))
 		die("no program to trace: weft %s [OPTION...] %s", command->name,
 		    command->arguments);
 	if (!runs_program(options) && command->bit != FOR_CONVERT && *options->arguments)
@@ -246,7 +256,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	take_words(&parser, options, argv + (argc > 0));
 	if (options->log_path)
 		message_log_to(options->log_path);
-	if (!options->command && *options->arguments)
+	if (!options->command && has_target(options))
 		options->command = find_command("live");
 	if (options->command && !options->help && !options->version) {
 		check(&parser, options);

@@ -87,7 +87,7 @@ test_static_program() {
 	for flag in -static -static-pie; do
 		build endless $flag
 		capture untraced ./endless 5
-		expect_cannot_enter static weft record ./endless 5
+		expect_cannot_enter static weft record --engine=inproc ./endless 5
 	done
 }
 

@@ -229,6 +229,18 @@ uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modu
 	return number;
 }
 
+struct planner *catalog_lock(struct catalog *catalog, struct module_cache **modules)
+{
+	pthread_mutex_lock(&catalog->lock);
+	*modules = catalog->cache;
+	return catalog->planner;
+}
+
+void catalog_unlock(struct catalog *catalog)
+{
+	pthread_mutex_unlock(&catalog->lock);
+}
+
 void catalog_plan_failed(struct catalog *catalog, uint32_t number, int error)
 {
 	const struct module *module;

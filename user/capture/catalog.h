@@ -29,6 +29,10 @@ uint32_t catalog_add_module(struct catalog *catalog, int fd);
 uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modules, size_t count,
 		      struct plan *plans);
 
+/* For an engine that plans by itself. Until it unlocks, it must call nothing else here. */
+struct planner *catalog_lock(struct catalog *catalog, struct module_cache **modules);
+void catalog_unlock(struct catalog *catalog);
+
 /* The target could not apply a module's plan. */
 void catalog_plan_failed(struct catalog *catalog, uint32_t module, int error);
 

@@ -18,8 +18,9 @@
 #include "user/capture/drain.h"
 #include "user/capture/facts.h"
 #include "user/capture/procfs.h"
-#include "user/capture/program.h"
+#include "user/capture/target.h"
 #include "user/capture/tuning.h"
+#include "user/capture/uprobe/engine.h"
 
 #define TIME_UNIT_NS 10
 
@@ -33,14 +34,17 @@ struct drainer {
 	struct catalog *catalog;
 	struct drain drain;
 	struct server server;
+	struct uprobe_engine *uprobes; /* NULL without, and once the file is finished */
 	int channel;
 	int signals;
 
 	pid_t program; /* 0 once it has ended */
-	bool has_children;
+	pid_t attached; /* the process that is recorded instead, until it ends */
+	bool has_children; /* or any that was attached to */
 	int64_t clock_offset_ns;
 	uint64_t started_ns;
 	uint64_t note_ns; /* when to say that children have outlived it; 0 for never */
+	uint64_t end_ns; /* when --duration ends the recording; 0 for never */
 	uint64_t stop_ns; /* when to stop early; 0 for never */
 	const char *stop_reason;
 };
@@ -91,12 +95,6 @@ give_up(struct drainer *drainer, struct destination *destination, int status)
 	_exit(0);
 }
 
-static int cannot_run(const char *name, int error)
-{
-	say("cannot run %s: %s", name, strerror(error));
-	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
-}
-
 static void open_trace(struct drainer *drainer, struct destination *destination,
 		       struct module_cache *modules)
 {
@@ -121,49 +119,87 @@ static void open_trace(struct drainer *drainer, struct destination *destination,
 	drainer->drain.verbose = options->verbose;
 }
 
+static void __attribute__((noreturn))
+refuse(struct drainer *drainer, struct destination *destination, const struct target *target,
+       const char *obstacle)
+{
+	target_refuse(target, obstacle);
+	give_up(drainer, destination, 1);
+}
+
+static void prepare_engine(struct drainer *drainer, struct destination *destination,
+			   const struct target *target)
+{
+	const char *obstacle;
+
+	if (!target->by_uprobes)
+		return;
+	drainer->uprobes = uprobe_engine_create(&drainer->drain, drainer->options);
+	obstacle = uprobe_engine_load(drainer->uprobes);
+	if (obstacle)
+		refuse(drainer, destination, target, obstacle);
+}
+
+static void launch(struct drainer *drainer, struct destination *destination,
+		   const struct target *target, const struct inheritance *inheritance)
+{
+	char *const *arguments = drainer->options->program;
+	struct launch launch = { &drainer->server, drainer->uprobes, inheritance, NULL };
+
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	drainer->program = launch_program(target->path, arguments, &launch);
+	if (launch.obstacle)
+		refuse(drainer, destination, target, launch.obstacle);
+	if (drainer->program < 0)
+		give_up(drainer, destination, target_cannot_run(*arguments, -drainer->program));
+}
+
 static void start(struct drainer *drainer, struct destination *destination,
 		  const struct inheritance *inheritance)
 {
 	const struct record_options *options = drainer->options;
 	struct module_cache *modules = module_cache_create(options->symbol_folder);
-	const char *name = options->program[0];
-	char *path = program_find(name);
-	struct program_check check = { .obstacle = "it may be executed but not read" };
-	int fd, error;
+	struct target target;
+	int error = target_find(&target, options, modules);
+	const char *obstacle;
 
-	if (!path)
-		give_up(drainer, destination, cannot_run(name, errno));
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0)
-		check = program_check(modules, fd);
-	if (check.obstacle) {
-		say("cannot trace %s: %s", name, check.obstacle);
-		give_up(drainer, destination, 1);
-	}
+	if (error)
+		give_up(drainer, destination, error);
 	if (!tuning_before_launch(options))
 		give_up(drainer, destination, 1);
 	error = drain_create(&drainer->drain);
 	if (error)
 		say("cannot make memory to share with the program: %s", strerror(-error));
-	if (error || !server_open(&drainer->server, drainer->drain.pool.fd))
+	drainer->server.socket = -1;
+	if (error || (!target.by_uprobes && !server_open(&drainer->server, drainer->drain.pool.fd)))
 		give_up(drainer, destination, 1);
 	open_trace(drainer, destination, modules);
+	prepare_engine(drainer, destination, &target);
 
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	drainer->started_ns = monotonic_ns();
-	drainer->program = launch_program(path, options->program, &drainer->server, inheritance);
-	if (drainer->program < 0)
-		give_up(drainer, destination, cannot_run(name, -drainer->program));
+	drainer->attached = target.pid;
+	if (!target.pid)
+		launch(drainer, destination, &target, inheritance);
+	else if ((obstacle = uprobe_engine_attach(drainer->uprobes, target.pid)))
+		refuse(drainer, destination, &target, obstacle);
+	facts_at_start(drainer->writer, options, target.path, target.module);
 	if (!destination_commit(destination))
 		give_up(drainer, destination, 1);
 	drainer->has_children = true;
 	tuning_after_launch(options);
+	if (options->duration_ns)
+		drainer->end_ns = monotonic_ns() + options->duration_ns;
 	notice_send(drainer->channel, NOTICE_STARTED, drainer->program, 0);
-	facts_at_start(drainer->writer, options, path, check.module);
-	if (options->verbose)
-		say("recording %s, pid %d, by the %s clock", path, drainer->program,
-		    drainer->drain.round.span.vdso_clock ? "kernel's" : "CPU's");
-	free(path);
+	if (target.pid)
+		say("attached to %d, %s%s", target.pid, target.path,
+		    options->duration_ns ? "" : "; Ctrl-C ends the recording");
+	else if (options->verbose)
+		say("recording %s, pid %d, by %s", target.path, drainer->program,
+		    target.by_uprobes			 ? "uprobes" :
+		    drainer->drain.round.span.vdso_clock ? "the kernel's clock" :
+							   "the CPU's clock");
+	free(target.path);
+	free(target.name);
 }
 
 static void stop_at(struct drainer *drainer, uint64_t time_ns, const char *reason)
@@ -195,8 +231,10 @@ static void reap(struct drainer *drainer)
 
 	while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED | __WALL, &usage)) > 0) {
 		if (WIFSTOPPED(status)) {
-			if (pid == drainer->program)
-				notice_send(drainer->channel, NOTICE_STOPPED, WSTOPSIG(status), 0);
+			int number = uprobe_engine_take_stop(drainer->uprobes, pid, status);
+
+			if (number && pid == drainer->program)
+				notice_send(drainer->channel, NOTICE_STOPPED, number, 0);
 			continue;
 		}
 		if (drainer->writer)
@@ -218,13 +256,17 @@ static void switch_by_signal(struct drainer *drainer, int number)
 /* A program that signals its own group, or its parent, does not mean the recorder. */
 static void on_signal(struct drainer *drainer, int number, pid_t sender)
 {
-	if (number == SIGCHLD)
+	bool is_interrupt = number == SIGINT || number == SIGHUP;
+
+	if (number == SIGCHLD && !drainer->options->pid)
 		reap(drainer);
 	else if (drainer->options->filter->signals[number])
 		switch_by_signal(drainer, number);
+	else if (drainer->options->pid && (is_interrupt || number == SIGTERM))
+		drainer->end_ns = monotonic_ns();
 	else if (number == SIGTERM && !procfs_is_descendant(sender))
 		stop_at(drainer, monotonic_ns() + TERM_GRACE_NS, "on SIGTERM");
-	else if ((number == SIGINT || number == SIGHUP) && !drainer->program)
+	else if (is_interrupt && !drainer->program)
 		stop_at(drainer, monotonic_ns() + TERM_GRACE_NS, "on an interrupt");
 }
 
@@ -272,6 +314,7 @@ static void finish_trace(struct drainer *drainer)
 				"recording stopped %s, with processes still running",
 				drainer->stop_reason);
 	drain_finish(&drainer->drain, drainer->has_children ? TASK_RUNNING : TASK_ENDED);
+	drainer->uprobes = NULL;
 	close(drainer->server.socket);
 	drainer->server.socket = -1;
 	if (!drainer->drain.roster.task_count && !drainer->has_children)
@@ -289,6 +332,23 @@ static bool should_go_on(const struct drainer *drainer)
 	return drainer->has_children && (!drainer->stop_ns || monotonic_ns() < drainer->stop_ns);
 }
 
+static bool should_record(const struct drainer *drainer)
+{
+	return should_go_on(drainer) && (!drainer->end_ns || monotonic_ns() < drainer->end_ns) &&
+	       !trace_writer_error(drainer->writer) &&
+	       filter_finish_ns(drainer->drain.round.filter) == UINT64_MAX;
+}
+
+/* Attached processes are no children, so only the engine knows when they end. */
+static void watch_attached(struct drainer *drainer)
+{
+	drainer->has_children = uprobe_engine_follows_any(drainer->uprobes);
+	if (drainer->attached && !uprobe_engine_follows(drainer->uprobes, drainer->attached)) {
+		drainer->attached = 0;
+		drainer->note_ns = monotonic_ns() + OUTLIVED_NOTE_NS;
+	}
+}
+
 void drainer_main(const struct record_options *options, struct destination *destination,
 		  const struct inheritance *inheritance, int channel)
 {
@@ -304,15 +364,19 @@ void drainer_main(const struct record_options *options, struct destination *dest
 	setsid();
 	give_up_standard_streams();
 
-	while (should_go_on(&drainer) && !trace_writer_error(drainer.writer) &&
-	       filter_finish_ns(drainer.drain.round.filter) == UINT64_MAX) {
+	while (should_record(&drainer)) {
 		await_news(&drainer, drain_round(&drainer.drain));
+		if (options->pid)
+			watch_attached(&drainer);
 		if (drainer.note_ns && drainer.has_children && monotonic_ns() > drainer.note_ns) {
 			say("the program has ended; recording what it left running, until Ctrl-C");
 			drainer.note_ns = 0;
 		}
 	}
 	finish_trace(&drainer);
+	if (options->pid)
+		notice_send(channel, NOTICE_EXITED, 0, 0);
+	reap(&drainer); /* a thread may be held */
 	while (should_go_on(&drainer) && drainer.program)
 		await_news(&drainer, TERM_GRACE_NS);
 	_exit(0);

@@ -4,8 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "user/capture/bpf/loader.h"
+#include "user/capture/uprobe/engine.h"
 
 #define FIRST_FREE_FD 3
 
@@ -33,29 +37,47 @@ static char **make_environment(const struct server *server)
 	return variables.items;
 }
 
-pid_t launch_program(const char *path, char *const *arguments, const struct server *server,
-		     const struct inheritance *inheritance)
+/* It goes ahead when @channel says so, and sends its errno if the exec fails. */
+static void __attribute__((noreturn))
+become_program(const char *path, char *const *arguments, const struct launch *launch, int channel)
 {
-	int failure[2], error = 0;
+	int error;
+
+	if (launch->uprobes && read(channel, &error, sizeof(error)) <= 0)
+		_exit(STATUS_CANNOT_EXECUTE);
+	loader_restore_limits();
+	sigaction(SIGCHLD, &launch->inheritance->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &launch->inheritance->blocked, NULL);
+	execvpe(path, arguments, launch->uprobes ? environ : make_environment(launch->server));
+	error = errno;
+	_exit(write(channel, &error, sizeof(error)) < 0 ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
+}
+
+pid_t launch_program(const char *path, char *const *arguments, struct launch *launch)
+{
+	int channel[2], error = 0;
 	pid_t pid;
 
-	if (pipe2(failure, O_CLOEXEC))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel))
 		return -errno;
 	pid = fork();
 	if (pid == 0) {
-		sigaction(SIGCHLD, &inheritance->on_child, NULL);
-		sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
-		execvpe(path, arguments, make_environment(server));
-		error = errno;
-		_exit(write(failure[1], &error, sizeof(error)) < 0 ? STATUS_NOT_FOUND :
-								     STATUS_CANNOT_EXECUTE);
+		close(channel[0]);
+		become_program(path, arguments, launch, channel[1]);
 	}
 	if (pid < 0)
 		error = errno;
-	close(failure[1]);
-	if (pid > 0 && read(failure[0], &error, sizeof(error)) > 0)
+	close(channel[1]);
+	if (pid > 0 && launch->uprobes) {
+		launch->obstacle = uprobe_engine_hold(launch->uprobes, pid);
+		if (launch->obstacle || send(channel[0], &error, sizeof(error), MSG_NOSIGNAL) < 0)
+			error = EPERM;
+	}
+	if (!error && read(channel[0], &error, sizeof(error)) < 0)
+		error = errno;
+	close(channel[0]);
+	if (pid > 0 && error)
 		waitpid(pid, NULL, 0);
-	close(failure[0]);
 	return error ? -error : pid;
 }
 

@@ -1,4 +1,5 @@
-/* Starts the program, with libweft.so preloaded and all else as weft itself found it. */
+/* Starts the program, with libweft.so preloaded or under uprobes, and all else as weft itself found
+ * it. */
 #pragma once
 
 #include <signal.h>
@@ -16,9 +17,16 @@ struct inheritance {
 	struct sigaction on_child;
 };
 
-/* Returns its pid, or a negative errno. It waits for the server before it runs any of its code. */
-pid_t launch_program(const char *path, char *const *arguments, const struct server *server,
-		     const struct inheritance *inheritance);
+/* The program waits for one of these two before it runs any of its code. */
+struct launch {
+	const struct server *server;
+	struct uprobe_engine *uprobes;
+	const struct inheritance *inheritance;
+	const char *obstacle; /* out: why the engine cannot hold it */
+};
+
+/* Returns its pid, or a negative errno. */
+pid_t launch_program(const char *path, char *const *arguments, struct launch *launch);
 
 /* The exit status that stands for a status from waitpid. */
 int launch_exit_status(int wait_status);

@@ -34,15 +34,26 @@ char *procfs_line(const char *prefix, const char *path, ...)
 	return found;
 }
 
-bool procfs_is_descendant(pid_t pid)
+pid_t procfs_id(pid_t pid, const char *field)
+{
+	char *text = procfs_line(field, "/proc/%d/status", pid);
+	pid_t id = text ? (pid_t)strtol(text, NULL, 10) : 0;
+
+	free(text);
+	return id;
+}
+
+bool procfs_descends_from(pid_t pid, pid_t ancestor)
 {
 	while (pid > 1) {
-		char *parent = procfs_line("PPid:", "/proc/%d/status", pid);
-
-		pid = parent ? (pid_t)strtol(parent, NULL, 10) : 0;
-		free(parent);
-		if (pid == getpid())
+		pid = procfs_id(pid, "PPid:");
+		if (pid == ancestor)
 			return true;
 	}
 	return false;
+}
+
+bool procfs_is_descendant(pid_t pid)
+{
+	return procfs_descends_from(pid, getpid());
 }

@@ -10,4 +10,8 @@
  */
 char *procfs_line(const char *prefix, const char *path, ...) __attribute__((format(printf, 2, 3)));
 
-bool procfs_is_descendant(pid_t pid);
+/* A field of /proc/PID/status, such as "PPid:"; or 0. */
+pid_t procfs_id(pid_t pid, const char *field);
+
+bool procfs_descends_from(pid_t pid, pid_t ancestor);
+bool procfs_is_descendant(pid_t pid); /* of this process */

@@ -1,4 +1,4 @@
-/* Runs a program and records it. */
+/* Records a program that it runs, or a process that is running. */
 #pragma once
 
 #include "user/filter/filter.h"
@@ -10,7 +10,16 @@ enum record_clock {
 	RECORD_CLOCK_BOOT
 };
 
+enum engine {
+	ENGINE_AUTO, /* in the process where libweft.so can enter it, else by uprobes */
+	ENGINE_INPROC,
+	ENGINE_UPROBE,
+};
+
 struct record_options {
+	uint32_t pid; /* of a running process to record instead of a program, or 0 */
+	enum engine engine;
+	uint64_t duration_ns; /* 0 for no limit */
 	char *const *program; /* with its arguments; ends with NULL */
 	char *const *command_line; /* weft's own, for `weft info` */
 	const char *symbol_folder; /* --with-syms */

@@ -6,6 +6,7 @@
 #include "user/plan/names.h"
 #include "user/plan/patcher.h"
 #include "user/plan/probe.h"
+#include "user/plan/uprobe_draft.h"
 
 /* What was found about an imported function's code. */
 struct definition {
@@ -193,11 +194,10 @@ static void bind_stand_ins(struct planner *planner, struct process process, stru
 	}
 }
 
-struct plan planner_plan(struct planner *planner, struct module *const *loaded, size_t count,
-			 size_t index)
+/* The unit's plan for what its imports lead to in @process. It is empty if @is_new. */
+static struct unit_plan *plan_for(struct planner *planner, struct process process,
+				  struct unit *unit, bool *is_new)
 {
-	struct process process = { loaded, count };
-	struct unit *unit = unit_at(planner, process, index);
 	struct unit_plan result = { .call_hooks = must_calloc(unit->imports.count,
 							      sizeof(struct call_hook)) };
 
@@ -210,12 +210,42 @@ struct plan planner_plan(struct planner *planner, struct module *const *loaded, 
 		if (!memcmp(known->call_hooks, result.call_hooks,
 			    unit->imports.count * sizeof(struct call_hook))) {
 			free(result.call_hooks);
-			return known->plan;
+			return known;
 		}
 	}
-	result.plan = patch_unit(unit, &planner->options, &planner->sites, result.call_hooks);
+	*is_new = true;
 	array_push(&unit->plans, result);
-	return result.plan;
+	return &unit->plans.items[unit->plans.count - 1];
+}
+
+struct plan planner_plan(struct planner *planner, struct module *const *loaded, size_t count,
+			 size_t index)
+{
+	struct process process = { loaded, count };
+	struct unit *unit = unit_at(planner, process, index);
+	bool is_new = false;
+	struct unit_plan *plan = plan_for(planner, process, unit, &is_new);
+
+	if (is_new)
+		plan->plan = patch_unit(unit, &planner->options, &planner->sites, plan->call_hooks);
+	return plan->plan;
+}
+
+const struct uprobe_plan *planner_uprobes(struct planner *planner, struct module *const *loaded,
+					  size_t count, size_t index)
+{
+	struct process process = { loaded, count };
+	struct unit *unit = unit_at(planner, process, index);
+	bool is_new = false;
+	struct unit_plan *plan;
+
+	if (!unit->is_surveyed)
+		return NULL;
+	plan = plan_for(planner, process, unit, &is_new);
+	if (is_new)
+		plan->uprobes = uprobe_plan_unit(unit, &planner->options, &planner->sites,
+						 plan->call_hooks);
+	return plan->uprobes;
 }
 
 struct gate_settings planner_gate(const struct planner *planner)

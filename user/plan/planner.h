@@ -20,6 +20,12 @@ struct patch_rule {
 	bool unpatch; /* -U rather than -P */
 };
 
+enum return_probes {
+	RETURN_PROBES_WHERE_SAFE,
+	RETURN_PROBES_EVERYWHERE,
+	RETURN_PROBES_NOWHERE,
+};
+
 struct plan_options {
 	const struct patch_rule *rules; /* the last that matches decides */
 	size_t rule_count;
@@ -29,6 +35,7 @@ struct plan_options {
 	bool nest_libcall; /* -l */
 	bool force; /* patch nothing unasked */
 	bool entries_only; /* -e */
+	enum return_probes return_probes; /* --uretprobes */
 };
 
 /* The bytes that format/plan.h lays out. The planner owns them, for as long as it lives. */
@@ -63,6 +70,10 @@ struct plan planner_plan(struct planner *planner, struct module *const *loaded, 
 
 /* What targets may skip, given the plans so far. */
 struct gate_settings planner_gate(const struct planner *planner);
+
+/* The same for the uprobe engine: see uprobes.h. The planner owns the result, if there is one. */
+const struct uprobe_plan *planner_uprobes(struct planner *planner, struct module *const *loaded,
+					  size_t count, size_t index);
 
 /* Returns false for an id that was never given out. */
 bool planner_site(struct planner *planner, uint32_t id, struct site *site);

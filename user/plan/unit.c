@@ -3,6 +3,7 @@
 
 #include "user/base/sorted.h"
 #include "user/plan/names.h"
+#include "user/plan/uprobes.h"
 
 /* Patches and trampolines reach each other by signed 32-bit distances. */
 #define ADDRESS_LIMIT (1UL << 31)
@@ -178,6 +179,7 @@ void unit_destroy(struct unit *unit)
 	array_for_each(plan, &unit->plans) {
 		free(plan->call_hooks);
 		free((void *)plan->plan.bytes);
+		uprobe_plan_destroy(plan->uprobes);
 	}
 	array_free(&unit->plans);
 	array_free(&unit->imports);

@@ -18,6 +18,7 @@ struct call_hook {
 struct unit_plan {
 	struct call_hook *call_hooks; /* one for each import */
 	struct plan plan;
+	struct uprobe_plan *uprobes;
 };
 
 struct unit_key {

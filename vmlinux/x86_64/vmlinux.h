@@ -37,7 +37,27 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct vm_area_struct {
+	unsigned long vm_start;
+};
+
+struct signal_struct {
+	struct {
+		int counter;
+	} live;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
+	unsigned int ptrace;
+	struct {
+		unsigned long sig[1];
+	} blocked;
+	struct signal_struct *signal;
+	struct thread_struct thread;
 	int pid;
 	int tgid;
 	int exit_code;

@@ -1,0 +1,93 @@
+/* Finds the program or the process, and chooses its engine. */
+#include "user/capture/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "user/base/message.h"
+#include "user/capture/bpf/loader.h"
+#include "user/capture/launch.h"
+#include "user/capture/procfs.h"
+#include "user/capture/program.h"
+#include "user/symbols/image.h"
+
+int target_cannot_run(const char *name, int error)
+{
+	say("cannot run %s: %s", name, strerror(error));
+	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+static int refuse(const struct target *target, const char *obstacle)
+{
+	say("cannot %s: %s", target->name, obstacle);
+	return 1;
+}
+
+void target_refuse(const struct target *target, const char *obstacle)
+{
+	if (target->inproc_obstacle)
+		say("cannot %s: %s, so it takes uprobes; but %s", target->name,
+		    target->inproc_obstacle, obstacle);
+	else
+		say("cannot %s%s: %s", target->name, target->pid ? "" : " by uprobes", obstacle);
+}
+
+static int find_program(struct target *target, const struct record_options *options,
+			struct module_cache *modules)
+{
+	const char *name = options->program[0];
+	struct program_check check = { .obstacle = "it may be executed but not read" };
+	int fd;
+
+	target->name = must_format("trace %s", name);
+	target->path = program_find(name);
+	if (!target->path)
+		return target_cannot_run(name, errno);
+	fd = open(target->path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0)
+		check = program_check(modules, fd);
+	target->module = check.module;
+	if (check.obstacle && (options->engine == ENGINE_INPROC || !check.module ||
+			       !image_is_native(module_image(check.module))))
+		return refuse(target, check.obstacle);
+	target->by_uprobes = check.obstacle || options->engine == ENGINE_UPROBE;
+	target->inproc_obstacle = options->engine == ENGINE_AUTO ? check.obstacle : NULL;
+	return 0;
+}
+
+static int find_process(struct target *target, pid_t id, struct module_cache *modules)
+{
+	char *link = must_format("/proc/%d/exe", id);
+	int fd = open(link, O_RDONLY | O_CLOEXEC), error = errno;
+
+	free(link);
+	target->name = must_format("attach to %d", id);
+	target->pid = procfs_id(id, "Tgid:");
+	target->by_uprobes = true;
+	target->module = module_cache_open(modules, fd);
+	if (!target->pid)
+		return refuse(target, "there is no such process");
+	if (target->pid == getpid() || target->pid == getppid())
+		return refuse(target, "that is weft itself");
+	if (fd < 0 && loader_missing())
+		return refuse(target, loader_explain(-EPERM));
+	if (fd < 0 && error == ENOENT)
+		return refuse(target, "it is a kernel thread, or its first thread has ended");
+	if (fd < 0)
+		return refuse(target,
+			      "it is another user's, so it needs CAP_SYS_PTRACE; run as root");
+	if (!target->module || !image_is_native(module_image(target->module)))
+		return refuse(target, "it is built for another architecture");
+	target->path = must_strdup(module_path(target->module));
+	return 0;
+}
+
+int target_find(struct target *target, const struct record_options *options,
+		struct module_cache *modules)
+{
+	*target = (struct target){ 0 };
+	return options->pid ? find_process(target, (pid_t)options->pid, modules) :
+			      find_program(target, options, modules);
+}

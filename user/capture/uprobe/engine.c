@@ -1,0 +1,169 @@
+/* Loads the uprobe engine's programs, and serves as a source of events. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
+
+#include "format/uprobe.h" /* the skeleton needs it */
+
+#include "bpf/uprobe.skel.h"
+#include "user/base/clock.h"
+#include "user/capture/bpf/loader.h"
+#include "user/capture/bpf/ring_reader.h"
+#include "user/capture/uprobe/state.h"
+
+/* A thread that does nothing but hit probes fills its share in about 0.1 s. */
+#define RING_BYTES_PER_CPU ((size_t)8 << 20)
+#define LARGEST_RING_BYTES ((size_t)128 << 20)
+#define SHARE_FOR_NEWS 16
+
+static void take_record(void *context, const void *bytes, size_t size __attribute__((unused)))
+{
+	const struct uprobe_record *record = bytes;
+
+	if (record->kind <= RECORD_RETURN)
+		hits_take(context, bytes);
+	else
+		tasks_take_news(context, bytes);
+}
+
+bool engine_read(struct uprobe_engine *engine)
+{
+	return engine->reader && ring_reader_poll(engine->reader);
+}
+
+static bool poll_engine(struct source *source, struct roster *roster __attribute__((unused)))
+{
+	struct uprobe_engine *engine = (struct uprobe_engine *)source;
+	bool hurry = engine_read(engine);
+
+	array_for_each(pid, &engine->stale_pids) {
+		struct followed_process *process = process_find(engine, *pid);
+
+		if (process)
+			modules_refresh(engine, process);
+	}
+	hurry |= engine->stale_pids.count > 0;
+	engine->stale_pids.count = 0;
+	return hurry;
+}
+
+/* A thread that has been dropping its hits up to now has not said so yet. */
+static void tell_last_losses(struct uprobe_engine *engine)
+{
+	struct followed_thread *thread, *next;
+	uint32_t count;
+
+	HASH_ITER(hh, engine->threads, thread, next)
+		if (!bpf_map__lookup_elem(engine->programs->maps.losses, &thread->tid,
+					  sizeof(thread->tid), &count, sizeof(count), 0))
+			thread_note_loss(engine, thread, count, monotonic_ns());
+}
+
+static void stop_engine(struct source *source)
+{
+	struct uprobe_engine *engine = (struct uprobe_engine *)source;
+	struct followed_process *process, *next;
+
+	if (!engine->reader)
+		return;
+	engine->programs->bss->stopped = true;
+	engine_read(engine);
+	if (engine->programs->bss->lost_hits) {
+		tell_last_losses(engine);
+		catalog_add_gap(engine->catalog,
+				"%" PRIu64 " events were dropped, as the recorder fell behind; "
+				"trace fewer functions with -P",
+				(uint64_t)engine->programs->bss->lost_hits);
+	}
+	if (engine->programs->bss->lost_news)
+		catalog_add_gap(engine->catalog,
+				"some threads or processes started or ended unnoticed");
+	HASH_ITER(hh, engine->processes, process, next)
+		process_remove(engine, process);
+}
+
+static void destroy_engine(struct source *source)
+{
+	struct uprobe_engine *engine = (struct uprobe_engine *)source;
+
+	ring_reader_destroy(engine->reader);
+	uprobe_bpf__destroy(engine->programs);
+	if (engine->programs)
+		linker_finish(&engine->linker);
+	array_free(&engine->stale_pids);
+	array_free(&engine->bindings);
+	array_free(&engine->plans);
+	free(engine->failure);
+	free(engine);
+}
+
+struct uprobe_engine *uprobe_engine_create(struct drain *drain,
+					   const struct record_options *options)
+{
+	struct uprobe_engine *engine = must_calloc(1, sizeof(*engine));
+
+	engine->source = (struct source){ poll_engine, stop_engine, destroy_engine, NULL };
+	engine->options = options;
+	engine->catalog = drain->catalog;
+	engine->roster = &drain->roster;
+	drain_add_source(drain, &engine->source);
+	return engine;
+}
+
+const char *uprobe_engine_load(struct uprobe_engine *engine)
+{
+	struct uprobe_bpf *programs;
+	enum bpf_attach_type type;
+	size_t ring_bytes;
+	int error;
+
+	if (loader_missing())
+		return loader_explain(-EPERM);
+	loader_prepare(engine->options->verbose);
+	linker_init(&engine->linker);
+	programs = engine->programs = uprobe_bpf__open();
+	if (!programs)
+		return loader_explain(-errno);
+	type = linker_attach_type(&engine->linker);
+	bpf_program__set_expected_attach_type(programs->progs.on_probe, type);
+	bpf_program__set_expected_attach_type(programs->progs.on_return, type);
+	ring_set_size(programs->maps.ring,
+		      MIN(get_nprocs() * RING_BYTES_PER_CPU, LARGEST_RING_BYTES));
+	ring_bytes = bpf_map__max_entries(programs->maps.ring);
+	programs->rodata->hit_limit_bytes = ring_bytes - ring_bytes / SHARE_FOR_NEWS;
+	programs->rodata->pid_namespace = loader_pid_namespace();
+	error = uprobe_bpf__load(programs) ?: uprobe_bpf__attach(programs);
+	if (error)
+		return loader_explain(error);
+	engine->linker.entry_program = bpf_program__fd(programs->progs.on_probe);
+	engine->linker.return_program = bpf_program__fd(programs->progs.on_return);
+	engine->reader = ring_reader_create(programs->maps.ring, take_record, engine);
+	if (engine->reader && engine->options->verbose)
+		say("uprobes get %s", type ? "multi links" : "a link each");
+	return engine->reader ? NULL : loader_explain(-errno);
+}
+
+void engine_tell_following(struct uprobe_engine *engine, const struct followed_process *process)
+{
+	uint32_t following = process->is_held ? FOLLOWED_AND_HELD : FOLLOWED;
+
+	bpf_map__update_elem(engine->programs->maps.followed, &process->pid, sizeof(process->pid),
+			     &following, sizeof(following), BPF_ANY);
+}
+
+bool engine_tell_jump(struct uprobe_engine *engine, uint32_t probe, const struct uprobe_jump *jump)
+{
+	return !bpf_map__update_elem(engine->programs->maps.jumps, &probe, sizeof(probe), jump,
+				     sizeof(*jump), BPF_ANY);
+}
+
+bool uprobe_engine_follows(const struct uprobe_engine *engine, pid_t pid)
+{
+	return process_find(engine, (uint32_t)pid);
+}
+
+bool uprobe_engine_follows_any(const struct uprobe_engine *engine)
+{
+	return engine->processes;
+}

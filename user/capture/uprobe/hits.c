@@ -1,0 +1,167 @@
+/* Turns each hit of a probe into raw events, by the steps that its plan has there. */
+#include <string.h>
+
+#include "user/capture/uprobe/state.h"
+
+/* Each goroutine is given a stack that never moves, above all addresses of user space. */
+#define GOROUTINE_STACKS (UINT64_C(1) << 47)
+#define GOROUTINE_STACK_BYTES (UINT64_C(1) << 28)
+
+struct hit {
+	struct uprobe_engine *engine;
+	struct followed_thread *thread;
+	const struct uprobe_plan *plan;
+	const struct uprobe_hit *record;
+	uint64_t sp;
+};
+
+static void post(const struct hit *hit, uint32_t kind, uint32_t site, uint64_t address)
+{
+	thread_post(hit->engine, hit->thread,
+		    &(struct post){ .time_ns = hit->record->record.time_ns,
+				    .code = raw_code(kind, site),
+				    .address = address });
+}
+
+static void declare_stack(const struct hit *hit, uint64_t sp, uint64_t low, uint64_t high)
+{
+	thread_post(hit->engine, hit->thread,
+		    &(struct post){ .time_ns = hit->record->record.time_ns,
+				    .code = raw_code(RAW_STACK, 0),
+				    .address = sp,
+				    .payload.stack = { low, high } });
+}
+
+static uint64_t goroutine_sp(const struct hit *hit)
+{
+	struct followed_process *process = hit->thread->process;
+	struct goroutine *goroutine;
+
+	HASH_FIND(hh, process->goroutines, &hit->record->goroutine, sizeof(uint64_t), goroutine);
+	if (!goroutine) {
+		uint64_t low = GOROUTINE_STACKS + HASH_COUNT(process->goroutines) *
+							  GOROUTINE_STACK_BYTES % GOROUTINE_STACKS;
+
+		goroutine = must_calloc(1, sizeof(*goroutine));
+		goroutine->address = hit->record->goroutine;
+		goroutine->top = low + GOROUTINE_STACK_BYTES - ARCH_RETURN_ADDRESS_BYTES;
+		HASH_ADD(hh, process->goroutines, address, sizeof(uint64_t), goroutine);
+		if (hit->thread->stack_low < hit->thread->stack_high)
+			declare_stack(hit, hit->thread->stack_high - 1, low, goroutine->top);
+	}
+	return goroutine->top - hit->record->sp;
+}
+
+static void open_jump(struct followed_thread *thread, uint64_t slot, enum uprobe_step_kind kind)
+{
+	memmove(thread->jumps + 1, thread->jumps, sizeof(thread->jumps) - sizeof(*thread->jumps));
+	thread->jumps[0] = (struct open_jump){ slot, kind };
+}
+
+/* How the thread came to a function's entry: by STEP_TAIL, by STEP_LOOP, or by STEP_CALL. */
+static enum uprobe_step_kind close_jump(struct followed_thread *thread, uint64_t slot)
+{
+	for (struct open_jump *jump = thread->jumps;
+	     jump < thread->jumps + OPEN_JUMPS && jump->slot; jump++) {
+		enum uprobe_step_kind kind = jump->kind;
+		size_t older = thread->jumps + OPEN_JUMPS - (jump + 1);
+
+		if (jump->slot != slot)
+			continue;
+		memmove(thread->jumps, jump + 1, older * sizeof(*jump));
+		memset(thread->jumps + older, 0, (OPEN_JUMPS - older) * sizeof(*jump));
+		return kind;
+	}
+	return STEP_CALL;
+}
+
+static void enter(const struct hit *hit, const struct uprobe_step *step, uint64_t slot,
+		  bool by_jump)
+{
+	if (step->exit_unsure)
+		post(hit, by_jump ? RAW_BARE_TAIL_ENTRY : RAW_BARE_ENTRY, step->site, slot);
+	else
+		post(hit, by_jump ? RAW_TAIL_ENTRY : RAW_ENTRY, step->site, slot);
+}
+
+static void take_step(const struct hit *hit, const struct uprobe_step *step)
+{
+	uint64_t slot = hit->sp + step->slot;
+	enum uprobe_step_kind kind = step->kind, way;
+
+	if (kind == STEP_JUMP)
+		kind = uprobe_plan_follow(hit->plan, step, hit->record->jump_distance);
+	switch (kind) {
+	case STEP_LAND:
+		post(hit, RAW_LANDED, 0, slot + ARCH_RETURN_ADDRESS_BYTES);
+		break;
+	case STEP_RETURNED:
+	case STEP_LEAVE:
+	case STEP_CALL_ENDED:
+		post(hit, RAW_EXIT, 0, slot);
+		break;
+	case STEP_ENTER:
+		/* A patched function's jump has no probe, but only that leaves its slot open. */
+		way = close_jump(hit->thread, slot);
+		if (way != STEP_LOOP)
+			enter(hit, step, slot, way == STEP_TAIL || hit->plan->fills_in);
+		break;
+	case STEP_DECLARE_STACK:
+		declare_stack(hit, slot, hit->record->stack.low, hit->record->stack.high);
+		break;
+	case STEP_CALL:
+	case STEP_TAIL_CALL:
+		enter(hit, step, slot, kind == STEP_TAIL_CALL);
+		break;
+	case STEP_TAIL:
+	case STEP_LOOP:
+		open_jump(hit->thread, slot, kind);
+		break;
+	case STEP_JUMP:
+		break;
+	}
+}
+
+static void take_steps(const struct hit *hit, size_t first)
+{
+	const struct uprobe_step *steps = hit->plan->steps.items;
+
+	for (size_t at = first;
+	     at < hit->plan->steps.count && steps[at].address == steps[first].address; at++)
+		if (arch_condition_holds(steps[at].condition, hit->record->record.cpu_flags))
+			take_step(hit, &steps[at]);
+}
+
+static bool is_current(const struct binding *binding, uint64_t time_ns)
+{
+	return time_ns >= binding->ready_ns && time_ns < binding->ended_ns;
+}
+
+void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *record)
+{
+	const struct binding *binding = engine->bindings.items[record->cookie.binding];
+	struct hit hit = { engine, thread_find(engine, record->record.tid), NULL, record,
+			   record->sp };
+	uint64_t time_ns = record->record.time_ns;
+
+	if (!binding || (!record->record.lost && !is_current(binding, time_ns)))
+		return;
+	if (!hit.thread)
+		hit.thread = thread_meet(engine, binding->process, record->record.tid, record->sp,
+					 time_ns);
+	if (record->record.lost)
+		thread_note_loss(engine, hit.thread, record->record.lost, time_ns);
+	/* Older kernels let a child of vfork hit its parent's probes too. */
+	if (hit.thread->process != binding->process || !is_current(binding, time_ns))
+		return;
+	hit.plan = binding->plan;
+	if (record->cookie.in_go && record->goroutine)
+		hit.sp = goroutine_sp(&hit);
+
+	if (!hit.plan)
+		process_mark_stale(engine, binding->process, record->record.tid);
+	else if (record->record.kind == RECORD_RETURN)
+		post(&hit, RAW_EXIT, 0, hit.sp - ARCH_RETURN_ADDRESS_BYTES);
+	else
+		take_steps(&hit, record->cookie.probe - binding->first_probe);
+}

@@ -1,0 +1,34 @@
+/* A process's memory, as /proc lists it. Any of its threads serves to name it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "user/base/memory.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset;
+	uint64_t device, inode;
+};
+
+typedef ARRAY(struct mapping) mapping_list;
+
+static inline bool mappings_share_file(const struct mapping *a, const struct mapping *b)
+{
+	return a->device == b->device && a->inode == b->inode;
+}
+
+/* One mapping for each file that is mapped as code, highest first. Returns 0 or a negative errno.
+ */
+int mappings_list_code(pid_t tid, mapping_list *mappings);
+
+/*
+ * Opens the very file that is mapped, though it be deleted or in another mount namespace. Returns
+ * the descriptor or a negative errno.
+ */
+int mappings_open(pid_t tid, const struct mapping *mapping);
+
+/* The stack that holds @sp, or with 0 the first thread's. Leaves both alone if there is none. */
+void mappings_find_stack(pid_t tid, uint64_t sp, uint64_t *low, uint64_t *high);

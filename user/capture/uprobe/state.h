@@ -1,0 +1,144 @@
+/* Inside the uprobe engine: the processes that it follows, and their probes. */
+#pragma once
+
+#include "user/base/hash.h"
+#include "user/capture/uprobe/engine.h"
+#include "user/capture/uprobe/links.h"
+#include "user/capture/uprobe/mappings.h"
+#include "user/plan/uprobes.h"
+
+/* A plan's probes in one process. It outlasts their links, since hits may still be in the ring. */
+struct binding {
+	struct followed_process *process;
+	const struct uprobe_plan *plan; /* NULL for the probe in the loader */
+	uint32_t first_probe;
+	uint32_t number;
+
+	/* Hits at other times come from only some of the probes. */
+	uint64_t ready_ns;
+	uint64_t ended_ns;
+};
+
+/* A file that a process has mapped as code. */
+struct mapped_file {
+	struct mapping mapping;
+	struct module *module; /* NULL if it is none */
+	link_list links;
+	struct binding *binding; /* of its plan, if it has one */
+	bool is_bound;
+	bool is_present;
+};
+
+struct goroutine {
+	uint64_t address;
+	uint64_t top; /* of the stack that is made up for it */
+	UT_hash_handle hh;
+};
+
+/* One image of a process: an exec makes a new one. */
+struct followed_process {
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t serial;
+	uint32_t stale_tid; /* a thread by which to look at its modules again, or 0 */
+	bool is_held;
+	bool is_settled; /* the modules that it started with have their probes */
+	bool has_probes;
+	uint64_t loader_state; /* the address of its struct r_debug, or 0 */
+	ARRAY(struct mapped_file) files;
+	ARRAY(struct binding *) bindings;
+	struct followed_thread *threads;
+	struct goroutine *goroutines;
+	UT_hash_handle hh;
+};
+
+/* Signal handlers come between a jump and its target. */
+#define OPEN_JUMPS 4
+
+struct followed_thread {
+	uint32_t tid;
+	struct followed_process *process;
+	struct followed_thread *prev, *next;
+	uint64_t stack_low;
+	uint64_t stack_high;
+	struct open_jump {
+		uint64_t slot; /* 0 if the place is free */
+		enum uprobe_step_kind kind;
+	} jumps[OPEN_JUMPS];
+	UT_hash_handle hh;
+};
+
+struct numbered_plan {
+	const struct uprobe_plan *plan;
+	uint32_t first_probe;
+};
+
+struct uprobe_engine {
+	struct source source;
+	const struct record_options *options;
+	struct catalog *catalog;
+	struct roster *roster;
+
+	struct uprobe_bpf *programs; /* NULL until they are loaded */
+	struct ring_reader *reader;
+	struct linker linker;
+
+	struct followed_process *processes;
+	struct followed_thread *threads;
+	ARRAY(uint32_t) stale_pids;
+	ARRAY(struct binding *) bindings; /* by number; NULL once the process is gone */
+	ARRAY(struct numbered_plan) plans;
+	uint32_t probe_count;
+	uint32_t last_serial;
+	size_t function_count; /* that have probes, in all processes */
+	char *failure; /* of the latest module that got none */
+};
+
+/* engine.c */
+
+/* Takes in all that the ring has. */
+bool engine_read(struct uprobe_engine *engine);
+void engine_tell_following(struct uprobe_engine *engine, const struct followed_process *process);
+bool engine_tell_jump(struct uprobe_engine *engine, uint32_t probe, const struct uprobe_jump *jump);
+
+/* tasks.c */
+
+struct followed_process *process_find(const struct uprobe_engine *engine, uint32_t pid);
+struct followed_process *process_add(struct uprobe_engine *engine, uint32_t pid,
+				     uint32_t parent_pid);
+void process_remove(struct uprobe_engine *engine, struct followed_process *process);
+
+/* Its modules may have changed. */
+void process_mark_stale(struct uprobe_engine *engine, struct followed_process *process,
+			uint32_t tid);
+
+struct followed_thread *thread_find(const struct uprobe_engine *engine, uint32_t tid);
+
+/* For one that is older than the recording, whose stack is the one that holds @sp. */
+struct followed_thread *thread_meet(struct uprobe_engine *engine, struct followed_process *process,
+				    uint32_t tid, uint64_t sp, uint64_t time_ns);
+void thread_post(struct uprobe_engine *engine, const struct followed_thread *thread,
+		 const struct post *post);
+void thread_note_loss(struct uprobe_engine *engine, struct followed_thread *thread, uint32_t count,
+		      uint64_t time_ns);
+void tasks_take_news(struct uprobe_engine *engine, const struct uprobe_news *news);
+
+/* hits.c */
+
+void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *hit);
+
+/* modules.c */
+
+/* Gives probes to the modules that a stale process has gained, and takes them from those it lost.
+ */
+void modules_refresh(struct uprobe_engine *engine, struct followed_process *process);
+void modules_release(struct uprobe_engine *engine, struct followed_process *process);
+
+/* binding.c */
+
+/* @path leads to the file. These say in the trace what went wrong, if anything does. */
+void bind_plan(struct uprobe_engine *engine, struct followed_process *process,
+	       struct mapped_file *file, const char *path, const struct uprobe_plan *plan);
+void unbind(struct uprobe_engine *engine, struct mapped_file *file);
+void bind_loader(struct uprobe_engine *engine, struct followed_process *process,
+		 struct mapped_file *file, const char *path, uint64_t address);

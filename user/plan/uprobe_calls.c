@@ -1,0 +1,96 @@
+/*
+ * Probes calls where they are made: on the call itself, which the kernel emulates, and where it
+ * returns to. So the callee needs no probe and never meets a uretprobe.
+ */
+#include <string.h>
+
+#include "user/plan/names.h"
+#include "user/plan/pointer_calls.h"
+#include "user/plan/uprobe_draft.h"
+
+static bool returns_twice(const char *name)
+{
+	static const char *const names[] = { "setjmp", "sigsetjmp", "getcontext", NULL };
+
+	return name_is_among(name + strspn(name, "_"), names);
+}
+
+static void declare_stack(struct uprobe_draft *draft, const struct instruction *call,
+			  const char *name)
+{
+	struct uprobe_step step = { .kind = STEP_DECLARE_STACK,
+				    .slot = -ARCH_RETURN_ADDRESS_BYTES };
+
+	name += strspn(name, "_");
+	if (!strcmp(name, "makecontext"))
+		step.reading = READS_CONTEXT;
+	else if (!strcmp(name, "sigaltstack"))
+		step.reading = READS_SIGNAL_STACK;
+	if (step.reading)
+		draft_add(draft, call, step);
+}
+
+static void call_library(struct uprobe_draft *draft, const struct part *part, size_t index,
+			 const struct import *import)
+{
+	const struct instruction *call = &draft->body.instructions.items[index].is;
+	const char *name = draft_import_name(draft, import);
+	struct uprobe_step step = { .kind = STEP_CALL,
+				    .site = draft_call_site(draft, part, import),
+				    .slot = -ARCH_RETURN_ADDRESS_BYTES,
+				    .exit_unsure = draft->options->entries_only };
+	bool is_traced = step.site && draft_add(draft, call, step);
+
+	declare_stack(draft, call, name);
+	if (draft->options->entries_only || import->never_returns)
+		return;
+	if (returns_twice(name)) {
+		step.kind = STEP_CALL_ENDED;
+		if (is_traced)
+			draft_add(draft, call, step);
+		draft_add_arrival(draft, part, index + 1, STEP_LAND);
+	} else if (is_traced) {
+		draft_add_arrival(draft, part, index + 1, STEP_RETURNED);
+	}
+}
+
+static void call_directly(struct uprobe_draft *draft, const struct part *part, size_t index)
+{
+	const struct instruction *call = &draft->body.instructions.items[index].is;
+	const struct part *callee = parts_find(&draft->code->parts, call->target);
+
+	if (!callee || callee->start != call->target)
+		return;
+	if (callee->symbol)
+		declare_stack(draft, call, callee->symbol->name);
+	if (draft_part(draft, callee)->ends_in_library)
+		draft_add_arrival(draft, part, index + 1, STEP_RETURNED);
+}
+
+static void note_loaded_pointer(struct uprobe_draft *draft, const struct part *part, size_t index)
+{
+	const struct instruction *load = &draft->body.instructions.items[index].is;
+	const struct import *import = code_import_used(draft->code, load);
+	uint32_t site = import ? draft_call_site(draft, part, import) : 0;
+
+	if (site && pointer_fate(draft->code, part, &draft->body, index) != FATE_NOT_CALLED)
+		sites_skip_some_calls(draft->sites, site);
+}
+
+void draft_add_calls(struct uprobe_draft *draft, const struct part *part)
+{
+	for (size_t index = 0; index < draft->body.instructions.count; index++) {
+		const struct instruction *is = &draft->body.instructions.items[index].is;
+		const struct import *import;
+
+		if (draft->code->calls_without_plt && arch_loads_pointer(is))
+			note_loaded_pointer(draft, part, index);
+		if (is->flow != FLOW_CALL)
+			continue;
+		import = draft_import(draft, is);
+		if (import)
+			call_library(draft, part, index, import);
+		else if (is->operand == OPERAND_CODE)
+			call_directly(draft, part, index);
+	}
+}

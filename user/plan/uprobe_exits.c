@@ -1,0 +1,141 @@
+/* Probes the ways out of a part: its returns, and its jumps to other functions. */
+#include "user/plan/uprobe_draft.h"
+
+void draft_need(struct uprobe_draft *draft, const struct part *part, enum uprobe_need need)
+{
+	if (draft_part(draft, part)->need >= need)
+		return;
+	draft_part(draft, part)->need = need;
+	array_push(&draft->unvisited, part);
+}
+
+static bool add(struct uprobe_draft *draft, const struct instruction *instruction,
+		enum uprobe_step_kind kind)
+{
+	return draft_add(draft, instruction, (struct uprobe_step){ .kind = kind });
+}
+
+static bool leave(struct uprobe_draft *draft, const struct part *part,
+		  const struct instruction *instruction)
+{
+	return draft_part(draft, part)->need < NEEDS_EXITS || add(draft, instruction, STEP_LEAVE);
+}
+
+static bool has_only_direct_callers(const struct part *part)
+{
+	return part->kind == PART_FUNCTION && !part->address_taken && !part->tail_called &&
+	       !(part->symbol && part->symbol->scope == SCOPE_EXPORTED);
+}
+
+/* The call ends where its caller goes on. If that could be anywhere, it ends at the jump. */
+static bool jump_to_library(struct uprobe_draft *draft, const struct part *part,
+			    const struct instruction *jump, const struct import *import)
+{
+	struct uprobe_part *about = draft_part(draft, part);
+	struct uprobe_step call = { .kind = STEP_TAIL_CALL,
+				    .site = draft_call_site(draft, part, import),
+				    .exit_unsure = true };
+	bool is_seen_by_callers =
+		draft->call_hooks && about->is_traced && has_only_direct_callers(part);
+
+	about->ends_in_library |= about->need == NEEDS_EXITS && (call.site || is_seen_by_callers);
+	if (call.site)
+		draft_add(draft, jump, call);
+	return is_seen_by_callers || leave(draft, part, jump);
+}
+
+/* The call goes on in @to, which is no other traced call. */
+static bool go_on_in(struct uprobe_draft *draft, const struct part *part,
+		     const struct instruction *jump, const struct part *to)
+{
+	bool is_patched = draft->plan->fills_in && to->kind == PART_FUNCTION;
+
+	if (to->kind == PART_GAP || to->kind == PART_DATA || to->undecodable || is_patched)
+		return leave(draft, part, jump);
+	draft_need(draft, to, draft_part(draft, part)->need);
+	return true;
+}
+
+static bool jump_directly(struct uprobe_draft *draft, const struct part *part,
+			  const struct body_instruction *jump, uint64_t target)
+{
+	const struct part *to = parts_find(&draft->code->parts, target);
+	bool is_start = to && to->start == target;
+
+	if (to == part && !jump->is.recurses)
+		return !is_start || !draft_part(draft, part)->is_traced ||
+		       add(draft, &jump->is, STEP_LOOP);
+	/* Compilers send paths that cannot happen to the function's end. */
+	if (jump->in_frame && (!to || target == part->end) && (!to || to->kind != PART_FRAGMENT))
+		return true;
+	if (!to)
+		return leave(draft, part, &jump->is);
+	if (is_start && draft_part(draft, to)->is_traced)
+		return add(draft, &jump->is, STEP_TAIL);
+	if (jump->in_frame && draft->plan->fills_in && to->kind == PART_FUNCTION)
+		return true;
+	return go_on_in(draft, part, &jump->is, to);
+}
+
+static bool jump_indirectly(struct uprobe_draft *draft, const struct body_instruction *jump)
+{
+	return jump->in_frame || arch_is_switch(&jump->is) ||
+	       draft_add(draft, &jump->is,
+			 (struct uprobe_step){ .kind = STEP_JUMP,
+					       .reading = READS_JUMP,
+					       .jump = arch_jump_operand(&jump->is) });
+}
+
+static bool add_exit(struct uprobe_draft *draft, const struct part *part,
+		     const struct body_instruction *instruction)
+{
+	const struct instruction *is = &instruction->is;
+	const struct import *import;
+
+	if (is->flow == FLOW_RETURN)
+		return leave(draft, part, is);
+	if (!instruction_jumps(is))
+		return true;
+	import = draft_import(draft, is);
+	if (import)
+		return jump_to_library(draft, part, is, import);
+	if (is->operand == OPERAND_CODE)
+		return jump_directly(draft, part, instruction, is->target);
+	return jump_indirectly(draft, instruction);
+}
+
+/* Hand-written code may run on into the next function. */
+static bool fall_out(struct uprobe_draft *draft, const struct part *part)
+{
+	const struct body_instruction *last = NULL;
+
+	array_for_each(instruction, &draft->body.instructions)
+		if (instruction->is.flow != FLOW_FILLER)
+			last = instruction;
+	if (!last || last->in_frame || last->is.flow > FLOW_LANDING)
+		return true;
+	for (const struct part *next = part + 1;
+	     next < draft->code->parts.items + draft->code->parts.count; next++)
+		if (next->kind != PART_GAP)
+			return jump_directly(draft, part, last, next->start);
+	return true;
+}
+
+bool draft_add_exits(struct uprobe_draft *draft, const struct part *part)
+{
+	address_list pads = { 0 };
+	bool all_seen = fall_out(draft, part);
+
+	array_for_each(instruction, &draft->body.instructions)
+		all_seen &= add_exit(draft, part, instruction);
+	if (!part->inner && !draft->plan->fills_in)
+		unwind_read_landing_pads(draft->code->image, &draft->body.unwind, &pads);
+	array_for_each(pad, &pads) {
+		ssize_t index = body_find(&draft->body, *pad);
+
+		if (index >= 0)
+			draft_add_arrival(draft, part, (size_t)index, STEP_LAND);
+	}
+	array_free(&pads);
+	return all_seen;
+}

@@ -1,0 +1,57 @@
+/*
+ * Where uprobes go in one module, and what it means when each is hit. A probe is all the steps that
+ * have its address, in their order.
+ */
+#pragma once
+
+#include "arch_uprobe.h"
+#include "user/base/memory.h"
+
+enum uprobe_step_kind {
+	STEP_LAND, /* after an exception or a longjmp */
+	STEP_RETURNED, /* from a call that was made here */
+	STEP_ENTER,
+	STEP_DECLARE_STACK,
+	STEP_LEAVE,
+	STEP_CALL, /* of a library */
+	STEP_TAIL_CALL, /* the same, by a jump */
+	STEP_CALL_ENDED, /* at once, since it may return again later */
+
+	/* These are jumps, and change what the next STEP_ENTER with their slot means. */
+	STEP_TAIL, /* it is a tail call */
+	STEP_LOOP, /* it is no call */
+	STEP_JUMP, /* see uprobe_plan_follow */
+};
+
+struct uprobe_step {
+	uint32_t address;
+	uint32_t site; /* of the function that is entered or called */
+	int32_t slot; /* where the call's return address is, from the stack pointer */
+	uint8_t kind;
+	uint8_t condition; /* for arch_condition_holds */
+	uint8_t reading; /* an enum uprobe_reading */
+	bool has_return_probe : 1;
+	bool exit_unsure : 1; /* it may end unseen */
+	struct uprobe_jump jump;
+};
+
+/* Code in which a traced call can go on. */
+struct uprobe_stretch {
+	uint32_t start, end;
+	bool is_traced; /* a jump to its start is a call */
+	bool has_exits; /* every way out of it is probed */
+};
+
+struct uprobe_plan {
+	ARRAY(struct uprobe_step) steps; /* sorted */
+	ARRAY(struct uprobe_stretch) stretches; /* sorted */
+	size_t function_count;
+	bool is_go;
+	bool fills_in; /* it has only the functions that could not be patched */
+};
+
+/* What the STEP_JUMP @step is, given its @distance: STEP_TAIL, STEP_LEAVE, or still STEP_JUMP. */
+enum uprobe_step_kind uprobe_plan_follow(const struct uprobe_plan *plan,
+					 const struct uprobe_step *step, int64_t distance);
+
+void uprobe_plan_destroy(struct uprobe_plan *plan);
