@@ -365,7 +365,7 @@ void format_shape(struct bytes *text, const struct value_shape *shape, const uin
 
 	while (value_next(&reader, &value)) {
 		if (!first)
-			put(&printer, ", ");
+			put(&printer, !depth && shape->role == SHAPE_DETAILS ? " " : ", ");
 		print_value(&printer, &value, depth || shape->role == SHAPE_DETAILS);
 		members_left[depth]--;
 		first = value.field->type == VALUE_STRUCT && depth < VALUE_NESTING_LIMIT;

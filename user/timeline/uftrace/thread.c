@@ -115,13 +115,25 @@ static void fill_cache(struct thread *thread, struct cached_address *cached, uin
 		cached->forks |= !strcmp(symbol->name, forking[i]);
 }
 
-static inline const struct cached_address *resolve(struct thread *thread, struct record record)
+static inline struct cached_address *slot_for(const struct thread *thread, struct record record)
 {
 	uint64_t hash = (record.address ^ (uintptr_t)thread->space) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_address *cached = &thread->importer->cache[hash >> (64 - ADDRESS_CACHE_BITS)];
 
-	if (cached->address != record.address || cached->space != thread->space ||
-	    record.time_ns < cached->from_ns || record.time_ns >= cached->until_ns)
+	return &thread->importer->cache[hash >> (64 - ADDRESS_CACHE_BITS)];
+}
+
+static inline bool holds(const struct cached_address *cached, const struct thread *thread,
+			 struct record record)
+{
+	return cached->address == record.address && cached->space == thread->space &&
+	       record.time_ns >= cached->from_ns && record.time_ns < cached->until_ns;
+}
+
+static const struct cached_address *resolve(struct thread *thread, struct record record)
+{
+	struct cached_address *cached = slot_for(thread, record);
+
+	if (!holds(cached, thread, record))
 		fill_cache(thread, cached, record.address, record.time_ns);
 	return cached;
 }
@@ -207,8 +219,11 @@ static void claim_fork_call(struct thread *thread, struct record record, uint32_
 
 static void inherit(struct thread *thread, struct record record, uint32_t function)
 {
-	uint32_t depth_limit = record.depth + (record.kind == RECORD_EXIT);
+	uint32_t depth_limit = record.kind == RECORD_EVENT ?
+				       UINT32_MAX :
+				       (uint32_t)record.depth + (record.kind == RECORD_EXIT);
 
+	thread->started = true;
 	if (!thread->inheritance.count)
 		claim_fork_call(thread, record, function);
 	array_for_each(call, &thread->inheritance) {
@@ -280,6 +295,8 @@ static void read_event(struct thread *thread, struct record record)
 	uint16_t size = 0;
 	uint32_t function;
 
+	if (!thread->started && thread->inheritance.count)
+		inherit(thread, record, NOT_NUMBERED);
 	if (record.has_payload) {
 		if (input_has(input, sizeof(size)))
 			memcpy(&size, input->at, sizeof(size));
@@ -322,6 +339,48 @@ static inline void read_call(struct thread *thread, struct record record)
 		read_values(thread, record, called->symbol, emitted);
 }
 
+/* Takes entries and exits that nest as they should and have no values: nearly all there are. */
+static void read_plain_calls(struct thread *thread, uint64_t until_ns)
+{
+	struct importer *importer = thread->importer;
+	struct open_call *top = top_of(thread);
+	struct event *event = importer->batch + importer->batch_count;
+	size_t limit = MIN(thread->input.left / sizeof(struct record),
+			   IMPORT_BATCH - importer->batch_count);
+	uint64_t last_ns = thread->last_ns;
+	size_t taken;
+
+	if (!top || importer->batch_stream != thread->stream)
+		return;
+	for (taken = 0; taken < limit; taken++, event++) {
+		const struct cached_address *called;
+		struct record record;
+
+		memcpy(&record, thread->input.at + taken * sizeof(record), sizeof(record));
+		called = slot_for(thread, record);
+		if (record.magic != RECORD_MAGIC || record.has_payload ||
+		    record.time_ns < last_ns || record.time_ns >= until_ns ||
+		    !holds(called, thread, record) || called->forks)
+			break;
+		if (record.kind == RECORD_ENTRY && record.depth == top->depth + 1 &&
+		    top + 1 < thread->stack.items + thread->stack.capacity) {
+			*++top = (struct open_call){ called->function, record.depth };
+			*event = (struct event){ record.time_ns, EVENT_ENTRY, called->function };
+		} else if (record.kind == RECORD_EXIT && record.depth == top->depth &&
+			   called->function == top->function && top > thread->stack.items) {
+			top--;
+			*event = (struct event){ record.time_ns, EVENT_EXIT, 0 };
+		} else {
+			break;
+		}
+		last_ns = record.time_ns;
+	}
+	input_skip(&thread->input, taken * sizeof(struct record));
+	importer->batch_count += taken;
+	thread->stack.count = (size_t)(top - thread->stack.items) + 1;
+	thread->last_ns = last_ns;
+}
+
 void thread_advance(struct thread *thread, uint64_t until_ns)
 {
 	struct input *input = &thread->input;
@@ -345,6 +404,7 @@ void thread_advance(struct thread *thread, uint64_t until_ns)
 		else
 			emit(thread, thread->last_ns ?: thread->about.start_ns, EVENT_LOST,
 			     MAX(MIN(record.address, UINT32_MAX), 1));
+		read_plain_calls(thread, MIN(MIN(until_ns, thread->exec_ns), INT64_MAX));
 	}
 	input_close(input, input->left ? "is cut short" : NULL);
 }
