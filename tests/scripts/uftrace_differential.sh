@@ -184,6 +184,8 @@ test_diff() {
 			expect_as_uftrace report --diff other --color=yes --diff-policy $policy -s $key
 		done
 	done
-	expect_as_uftrace report --diff other --color=yes --diff-policy full --sort-column 1
-	expect_as_uftrace report --diff other --color=yes --diff-policy full,percent --sort-column 1
+	expect_as_uftrace report --diff other --color=yes --diff-policy full,percent --sort-column 0
+	# It sorts a function that the first trace lacks by zeroes, whatever the column.
+	expect_as_uftrace report -d other --diff uftrace.data --color=yes --diff-policy full \
+		--sort-column 1
 }
