@@ -80,3 +80,17 @@ const struct trace_damage *trace_reader_damage(const struct trace_reader *reader
 
 /* The last chunk of @task that starts before @time_ns, or else its first. */
 size_t trace_reader_find_chunk(const struct trace_reader *reader, uint32_t task, uint64_t time_ns);
+
+/*
+ * Cuts the time from @start_ns to @end_ns into at most @wanted stretches with about as many events
+ * each, but into none so short that seeking would cost much. Stores their last moments, and returns
+ * how many there are.
+ */
+size_t trace_reader_divide(const struct trace_reader *reader, uint64_t start_ns, uint64_t end_ns,
+			   size_t wanted, uint64_t *ends_ns);
+
+/* A view of @reader for another thread's cursors; NULL if memory ran out. */
+struct trace_reader *trace_reader_share(const struct trace_reader *reader);
+
+/* Frees such a view. Returns whether it came upon damage, which the reader itself has not seen. */
+bool trace_reader_unshare(struct trace_reader *view);

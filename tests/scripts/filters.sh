@@ -86,3 +86,23 @@ test_one_thread() {
 	expect_calls 'main=1 worker=1 mix=30'
 	expect_calls 'main=0 worker=1 mix=20' --tid "$thread"
 }
+
+# On one CPU a trace is read in one piece; on more, in stretches of time that are then added up.
+test_slices_add_up() {
+	local cpu options
+	(($(nproc) > 1)) || skip "there is only one CPU"
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	gcc -O2 -pg -pthread "$ROOT/tests/scenarios/threads_busy.c" -o program
+	weft record ./program >/dev/null
+	while read -ra options; do
+		weft "${options[@]}" >sliced
+		taskset -c "$cpu" "$WEFT" "${options[@]}" >whole
+		expect_same whole sliced
+	done <<-END
+		report --format=csv
+		report --format=csv --task
+		report --format=csv -t 100 -N main
+		report --format=csv -r 2ms~
+		graph -f total,self
+	END
+}

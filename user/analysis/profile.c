@@ -1,6 +1,8 @@
 /* Sums up a timeline by function and by task. */
 #include "user/analysis/profile.h"
 
+#include "user/analysis/slices.h"
+
 struct summing {
 	const struct function_name *names;
 	struct totals *functions;
@@ -52,9 +54,9 @@ static void count_open(struct totals *functions, const struct call_stack *stack,
 		functions[stack->frames[depth].note].open += (uint32_t)step;
 }
 
-void profile_build(struct profile *profile, struct session *session,
-		   const struct analysis_options *options)
+static void sum(void *part, struct session *session, const struct analysis_options *options)
 {
+	struct profile *profile = part;
 	const struct trace_catalog *catalog = session->catalog;
 	const struct call_stack *current = NULL;
 	struct summing shared;
@@ -87,6 +89,37 @@ void profile_build(struct profile *profile, struct session *session,
 	analysis_end(&walk, on_abandoned, &shared);
 	for (uint32_t i = 0; i < catalog->function_count; i++)
 		profile->functions[i].seen |= profile->functions[i].calls != 0;
+}
+
+static void add_totals(struct totals *whole, const struct totals *part, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		whole[i].calls += part[i].calls;
+		whole[i].total_ns += part[i].total_ns;
+		whole[i].self_ns += part[i].self_ns;
+		whole[i].seen |= part[i].seen;
+	}
+}
+
+static void add_profile(void *whole, const void *part, const struct session *session)
+{
+	const struct profile *into = whole, *from = part;
+
+	add_totals(into->functions, from->functions, session->catalog->function_count);
+	add_totals(into->tasks, from->tasks, session->catalog->task_count);
+}
+
+static void destroy(void *part)
+{
+	profile_free(part);
+}
+
+void profile_build(struct profile *profile, struct session *session,
+		   const struct analysis_options *options)
+{
+	static const struct slicing slicing = { sizeof(*profile), sum, NULL, add_profile, destroy };
+
+	sum_in_slices(profile, session, options, &slicing);
 }
 
 void profile_free(struct profile *profile)

@@ -4,9 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "user/analysis/slices.h"
 #include "user/base/message.h"
 
 #define FIRST_SLOT_BITS 12
+
+/* Slices share so many; a larger tree is built in one piece, to keep memory down. */
+#define SLICED_NODES (1u << 20)
 
 struct growing {
 	struct tree *tree;
@@ -131,8 +135,9 @@ static void complete(struct tree *tree)
 	free(order);
 }
 
-void tree_build(struct tree *tree, struct session *session, const struct analysis_options *options)
+static void grow(void *part, struct session *session, const struct analysis_options *options)
 {
+	struct tree *tree = part;
 	struct growing growing = { tree, session->names };
 	struct call_walk walk;
 	struct call_run run;
@@ -143,6 +148,45 @@ void tree_build(struct tree *tree, struct session *session, const struct analysi
 		call_walk_visit(&walk, &run, (struct call_visitor){ on_push, on_pop, NULL },
 				&growing);
 	analysis_end(&walk, NULL, NULL);
+}
+
+static bool is_too_large(const void *part, size_t count)
+{
+	return ((const struct tree *)part)->count > SLICED_NODES / count;
+}
+
+/* Adds the sums of @node to its like under @parent in @tree, and returns that. */
+static uint32_t graft(struct tree *tree, uint32_t parent, const struct tree_node *node)
+{
+	uint32_t like = reach(tree, parent, node->function, node->first_ns);
+
+	tree->nodes[like].calls += node->calls;
+	tree->nodes[like].total_ns += node->total_ns;
+	return like;
+}
+
+static void add_tree(void *whole, const void *part, const struct session *session)
+{
+	const struct tree *tree = part;
+	uint32_t *image = must_calloc(tree->count, sizeof(*image));
+
+	(void)session;
+	for (uint32_t i = 1; i < tree->count; i++)
+		image[i] = graft(whole, image[tree->nodes[i].parent], &tree->nodes[i]);
+	free(image);
+}
+
+static void destroy(void *part)
+{
+	tree_free(part);
+}
+
+void tree_build(struct tree *tree, struct session *session, const struct analysis_options *options)
+{
+	static const struct slicing slicing = { sizeof(*tree), grow, is_too_large, add_tree,
+						destroy };
+
+	sum_in_slices(tree, session, options, &slicing);
 	complete(tree);
 }
 
@@ -174,9 +218,7 @@ uint32_t *tree_focus(struct tree *focus, const struct tree *tree, uint32_t funct
 			continue;
 		if (!image[node->parent])
 			array_push(&starts, i);
-		image[i] = reach(focus, image[node->parent], node->function, node->first_ns);
-		focus->nodes[image[i]].calls += node->calls;
-		focus->nodes[image[i]].total_ns += node->total_ns;
+		image[i] = graft(focus, image[node->parent], node);
 		if (tree->spreads) {
 			merge_spread(&focus->spreads[image[i]].total, &tree->spreads[i].total);
 			merge_spread(&focus->spreads[image[i]].self, &tree->spreads[i].self);
@@ -202,6 +244,7 @@ uint64_t tree_self_ns(const struct tree *tree, uint32_t node)
 
 void tree_free(struct tree *tree)
 {
+	free(tree->slots);
 	free(tree->nodes);
 	free(tree->spreads);
 	free(tree->first_child);

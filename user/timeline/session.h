@@ -38,6 +38,8 @@ struct session {
 	struct function_name *names; /* one for each function */
 	struct filter *filter; /* or NULL */
 	bool rehearsed;
+	bool is_slice; /* other threads read the rest of the range */
+	bool continues; /* one of them has counted the calls that are open at the start */
 	uint64_t start_ns, end_ns; /* the range, both included */
 
 	/* What the events that were read have shown. */

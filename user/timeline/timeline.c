@@ -110,7 +110,7 @@ struct timeline *timeline_open(struct session *session, const struct timeline_op
 		timeline->batch =
 			MAX(CURSOR_SMALLEST_READ,
 			    MIN(TRACK_BATCH_LIMIT, SHARED_BATCH_EVENTS / timeline->heap.count));
-	else
+	else if (!session->is_slice)
 		timeline->prefetcher =
 			trace_prefetcher_create(session->reader, chunks.items, chunks.count);
 	array_free(&chunks);

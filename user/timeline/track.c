@@ -51,8 +51,8 @@ static void enter_range(struct track *track, size_t first)
 
 	array_for_each(push, outer) {
 		if (track->clip)
-			push->time_ns = start_ns;
-		if (!track->clip)
+			push->time_ns = start_ns - track->session->continues;
+		if (!track->clip || track->session->continues)
 			push->kind = EVENT_INHERIT;
 		else if (push->kind == EVENT_RESUME)
 			push->kind = EVENT_ENTRY;
