@@ -228,25 +228,9 @@ static void append_rare(struct trace_stream *stream, const struct event *event)
 	stream->lowest_depth = MIN(stream->lowest_depth, stream->depth);
 }
 
-_Static_assert(EVENT_ENTRY == 0 && EVENT_EXIT == OP_EXIT_MASK, "the kind serves as a mask");
-
-/* The kinds between entry and exit get ops that are too large, like functions past the limit. */
-static const struct {
-	uint64_t op_factor[EVENT_EXIT + 1];
-	uint64_t op_base[EVENT_EXIT + 1];
-	ptrdiff_t stack_step[EVENT_EXIT + 1];
-} by_kind = {
-	.op_factor = { [EVENT_ENTRY] = 1 << OP_EXIT_BITS },
-	.op_base = { OP_FIRST_FUNCTION << OP_EXIT_BITS, UINT32_MAX, UINT32_MAX, OP_EXIT },
-	.stack_step = { [EVENT_ENTRY] = sizeof(struct event),
-			[EVENT_EXIT] = -(ptrdiff_t)sizeof(struct event) },
-};
-
 /*
  * Takes plain entries and exits that follow each other closely, and returns how many there were.
- * Which of the two comes next is unpredictable, so nothing branches on it: an op and a frame are
- * stored for every event, and count only if their cursors then move on. An exit to a depth that is
- * new in this chunk counts as rare.
+ * An exit to a depth that is new in this chunk counts as rare.
  */
 static inline __attribute__((always_inline)) size_t append_common(struct trace_stream *stream,
 								  const struct event *events,
@@ -259,29 +243,33 @@ static inline __attribute__((always_inline)) size_t append_common(struct trace_s
 	uint8_t *const first_delta = deltas->data + deltas->size, *delta = first_delta;
 	const struct event *event = events, *const end = events + count;
 	uint64_t last_units = stream->last_units, exits = stream->exits;
-	size_t op_count = BYTES_COUNT(ops, uint16_t);
+	uint16_t *op = first_op + BYTES_COUNT(ops, uint16_t);
 
-	for (; event < end; event++) {
-		uint64_t units = event->time_ns / unit_ns, kind = event->kind, op;
+	for (; event < end; event++, delta++) {
+		uint64_t units = event->time_ns / unit_ns;
 
-		if (__builtin_expect(units - last_units >= DELTA_LONG || kind > EVENT_EXIT, 0))
+		if (__builtin_expect(units - last_units >= DELTA_LONG, 0))
 			break;
-		op = event->value * by_kind.op_factor[kind] + by_kind.op_base[kind] + exits;
-		if (__builtin_expect(op > UINT16_MAX, 0))
-			break;
-		*top = *event;
-		top = (struct event *)(void *)((char *)top + by_kind.stack_step[kind]);
-		if (__builtin_expect(top < lowest, 0)) {
-			top++;
-			break;
+		if (event->kind == EVENT_ENTRY) {
+			if (__builtin_expect(event->value >= OP_FUNCTION_LIMIT, 0))
+				break;
+			*op++ = (uint16_t)((event->value + OP_FIRST_FUNCTION) << OP_EXIT_BITS |
+					   exits);
+			exits = 0;
+			*top++ = *event;
+		} else {
+			if (__builtin_expect(event->kind != EVENT_EXIT || top == lowest, 0))
+				break;
+			top--;
+			if (__builtin_expect(++exits > OP_EXIT_MASK, 0)) {
+				*op++ = OP_EXIT << OP_EXIT_BITS | OP_EXIT_MASK;
+				exits = 0;
+			}
 		}
-		*delta++ = (uint8_t)(units - last_units);
+		*delta = (uint8_t)(units - last_units);
 		last_units = units;
-		first_op[op_count] = (uint16_t)op;
-		exits = (exits + 1) & kind;
-		op_count += !exits;
 	}
-	ops->size = op_count * sizeof(*first_op);
+	ops->size = (size_t)(op - first_op) * sizeof(*op);
 	deltas->size += (size_t)(delta - first_delta);
 	stream->last_units = last_units;
 	stream->depth = (size_t)(top - frames);
