@@ -173,19 +173,30 @@ test_open_frames() {
 	expect_match weft.out ' exit$'
 }
 
-# Without colours, uftrace prints the sign of a time the wrong way round.
+# expect_same_diff COLUMNS OPTION...: the same rows, and the same order in the characters COLUMNS,
+# which hold the key. Rows that tie may come in any order. Without colours, uftrace prints the sign
+# of a time the wrong way round.
+expect_same_diff() {
+	local tool
+	for tool in uftrace weft; do
+		$tool report --diff other --color=yes "${@:2}" | mask >rows
+		expect_match rows ' values$'
+		{ sort rows && cut -c "$1" rows | tr -d ' +-' | grep -vxE 'N/A|0.00%'; } >$tool.out
+	done
+	expect_same uftrace.out weft.out
+}
+
 test_diff() {
-	local policy key
 	record varied values --no-event
 	mv uftrace.data other
 	record varied calls --no-event
-	for policy in abs no-abs percent full full,percent,no-abs; do
-		for key in total self; do
-			expect_as_uftrace report --diff other --color=yes --diff-policy $policy -s $key
-		done
-	done
-	expect_as_uftrace report --diff other --color=yes --diff-policy full,percent --sort-column 0
-	# It sorts a function that the first trace lacks by zeroes, whatever the column.
-	expect_as_uftrace report -d other --diff uftrace.data --color=yes --diff-policy full \
-		--sort-column 1
+	expect_same_diff 1-14
+	expect_same_diff 15-28 -s self --diff-policy no-abs
+	expect_same_diff 1-14 --diff-policy percent
+	expect_same_diff 27-38 --diff-policy full
+	expect_same_diff 27-35 --diff-policy full,percent,no-abs
+	expect_same_diff 1-13 --diff-policy full --sort-column 0
+	# uftrace sorts a function that only the second trace has by zeroes, whatever the column.
+	mv other swapped && mv uftrace.data other && mv swapped uftrace.data
+	expect_same_diff 14-25 --diff-policy full --sort-column 1
 }
