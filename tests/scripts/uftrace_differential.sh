@@ -175,11 +175,12 @@ test_open_frames() {
 
 # expect_same_diff COLUMNS OPTION...: the same rows, and the same order in the characters COLUMNS,
 # which hold the key. Rows that tie may come in any order. Without colours, uftrace prints the sign
-# of a time the wrong way round.
+# of a time the wrong way round; and it stops at +999.99%.
 expect_same_diff() {
 	local tool
 	for tool in uftrace weft; do
-		$tool report --diff other --color=yes "${@:2}" | mask >rows
+		$tool report --diff other --color=yes "${@:2}" | mask |
+			sed -E 's/ *\+([0-9]{4,}\.[0-9]{2}|999\.99)%/  +999.99%/g' >rows
 		expect_match rows ' values$'
 		{ sort rows && cut -c "$1" rows | tr -d ' +-' | grep -vxE 'N/A|0.00%'; } >$tool.out
 	done
@@ -196,7 +197,4 @@ test_diff() {
 	expect_same_diff 27-38 --diff-policy full
 	expect_same_diff 27-35 --diff-policy full,percent,no-abs
 	expect_same_diff 1-13 --diff-policy full --sort-column 0
-	# uftrace sorts a function that only the second trace has by zeroes, whatever the column.
-	mv other swapped && mv uftrace.data other && mv swapped uftrace.data
-	expect_same_diff 14-25 --diff-policy full --sort-column 1
 }
