@@ -10,7 +10,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DWEFT_VERSION='"$(VERSION)"' -I. -Iarch/$(
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 # Loading capstone and libbpf as shared libraries would double the time that weft takes to start.
-LIBRARIES := -l:libbpf.a -ldw -lelf -l:libcapstone.a -lzstd -lz -liberty -lm -pthread
+LIBRARIES := -l:libbpf.a -l:libtraceevent.a -ldw -lelf -l:libcapstone.a -lzstd -lz -liberty -lm -pthread
 
 CORE_SOURCES := $(wildcard format/*.c user/*/*.c user/*/*/*.c arch/$(ARCH)/*.c)
 COMMAND_SOURCES := $(wildcard cmd/*.c)

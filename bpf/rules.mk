@@ -25,4 +25,12 @@ SKELETON_USERS := $(shell grep -rl --include='*.c' '\.skel\.h"' user tests/unit)
 $(SKELETON_USERS:%=$(BUILD)/obj/%.o) $(SKELETON_USERS:%=tidy/%): $(SKELETONS)
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 
+SYSCALL_NAMES := $(BUILD)/generated/syscall_names.inc
+$(SYSCALL_NAMES):
+	@mkdir -p $(@D)
+	$(CC) -dM -E -include asm/unistd.h - </dev/null | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+$(BUILD)/obj/user/capture/kernel/syscall_names.c.o tidy/user/capture/kernel/syscall_names.c: \
+	$(SYSCALL_NAMES)
+
 -include $(BPF_SOURCES:%.c=$(BUILD)/%.d)

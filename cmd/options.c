@@ -170,7 +170,10 @@ static bool compile_pattern(struct options *options, char letter, const char *te
 		return rule.pattern;
 	}
 	patch.pattern = pattern_create(patch.unpatch ? "-U" : "-P", text, options->view.syntax);
-	array_push(&options->patch_rules, patch);
+	if (strchr(text, '@') && !strcmp(strrchr(text, '@') + 1, KERNEL_MODULE))
+		array_push(&options->record.kernel.rules, patch);
+	else
+		array_push(&options->patch_rules, patch);
 	return patch.pattern;
 }
 
@@ -212,6 +215,10 @@ static void connect_layers(struct options *options, char **argv)
 		options->filter.max_depth = options->max_stack;
 	if (!options->data_path)
 		options->data_path = runs_program(options) ? USUAL_TRACE : usual_trace();
+	if (runs_program(options) &&
+	    !kernel_options_settle(&record->kernel, &options->filter.kernel,
+				   options->command->bit != FOR_RECORD))
+		exit(1);
 	if (runs_program(options))
 		return;
 	options->filter.no_libcall = record->plan.no_libcall;

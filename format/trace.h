@@ -16,6 +16,8 @@ enum trace_function_flags {
 	FUNCTION_UNNAMED = 1 << 1, /* the name is module+0xoffset; symbols may be supplied later */
 	FUNCTION_KERNEL = 1 << 2, /* a system call, a fault or a function of the kernel's */
 	FUNCTION_EVENT = 1 << 3, /* no code but a happening, such as linux:schedule */
+	FUNCTION_OFF_CPU = 1 << 4, /* an event for the time that the thread did not run */
+	FUNCTION_PREEMPTED = 1 << 5, /* though it could have */
 };
 
 struct trace_function {

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <signal.h>
 
+#include "format/own_code.h"
 #include "inproc/errand.h"
 #include "inproc/exec.h"
 #include "inproc/lane.h"
@@ -21,15 +22,28 @@ static uintptr_t auxiliary_value(char **environment, uint64_t type)
 	return 0;
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Returns the process's id. */
+static uint32_t greet_kernel(void)
+{
+	return (uint32_t)sys(SYS_getpid, OWN_CODE_GREETING, (long)__ehdr_start,
+			     (long)_end - (long)__ehdr_start);
+}
+
 static bool join(uintptr_t vdso)
 {
-	struct request request = { .kind = REQUEST_JOIN, .value = (uint32_t)sys(SYS_getpid) };
+	struct request request = { .kind = REQUEST_JOIN, .value = greet_kernel() };
 	int socket = errand_connect();
 	struct reply reply = { 0 };
 	int pool_fd = -1;
 	bool joined = socket >= 0 && errand_ask(socket, request, -1, &reply, &pool_fd) &&
 		      errand_receive_secret(socket) && pool_attach(pool_fd);
 
+	greet_kernel(); /* the first image was not yet followed above */
 	sys(SYS_close, pool_fd);
 	sys(SYS_close, socket);
 	if (joined && !process_start(vdso, !reply.value)) {

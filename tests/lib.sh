@@ -37,8 +37,13 @@ run_cleanups() {
 	done
 }
 
+# Scheduling differs from run to run, so a test records events only if it sets EVENTS.
 weft() {
-	"$WEFT" "$@"
+	if [[ ${EVENTS-} || ${1:-info} =~ ^(replay|report|graph|info)$ ]]; then
+		"$WEFT" "$@"
+	else
+		"$WEFT" --no-event "$@"
+	fi
 }
 
 # build NAME [FLAG...] compiles tests/programs/NAME.c or .cpp to ./NAME.

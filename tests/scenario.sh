@@ -105,7 +105,7 @@ check_trace() {
 
 	[[ ${FIELD[tree]} ]] || return 0
 	read -ra view <<<"${FIELD[view]:---no-libcall -F main}"
-	tree "${view[@]}" "$@" >shown
+	tree --no-event "${view[@]}" "$@" >shown
 	printf %s "${FIELD[tree]}" | expect_text shown
 }
 

@@ -42,8 +42,11 @@ void drain_connect(struct drain *drain, struct catalog *catalog, struct trace_wr
 
 void drain_add_source(struct drain *drain, struct source *source)
 {
-	source->next = drain->sources;
-	drain->sources = source;
+	struct source **last = &drain->sources;
+
+	while (*last)
+		last = &(*last)->next;
+	*last = source;
 }
 
 static void read_lane(struct drain *drain, size_t member, struct lane *lane, int64_t turn)

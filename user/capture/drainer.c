@@ -17,6 +17,7 @@
 #include "user/base/message.h"
 #include "user/capture/drain.h"
 #include "user/capture/facts.h"
+#include "user/capture/kernel/kernel.h"
 #include "user/capture/procfs.h"
 #include "user/capture/target.h"
 #include "user/capture/tuning.h"
@@ -183,7 +184,8 @@ static void start(struct drainer *drainer, struct destination *destination,
 	else if ((obstacle = uprobe_engine_attach(drainer->uprobes, target.pid)))
 		refuse(drainer, destination, &target, obstacle);
 	facts_at_start(drainer->writer, options, target.path, target.module);
-	if (!destination_commit(destination))
+	if (!kernel_follow(&drainer->drain, options, target.pid ?: drainer->program) ||
+	    !destination_commit(destination))
 		give_up(drainer, destination, 1);
 	drainer->has_children = true;
 	tuning_after_launch(options);

@@ -295,6 +295,8 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 	if ((post->kind == POST_RAW || run->all_in_turn) &&
 	    offset > turn_on_this_stack(pairing, run))
 		return false;
+	if (post->only_inside && !pairing_has_open_frames(pairing))
+		return true;
 	nesting_begin(nesting, pairing);
 	pairing->last_ns = MAX(pairing->last_ns, post->time_ns);
 	if (post->kind == POST_RAW && post->code >> RAW_KIND_SHIFT != RAW_LOST &&
@@ -311,6 +313,10 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 		nesting_emit(nesting, EVENT_ENTRY, post->code);
 	} else if (post->kind == POST_LEAVE) {
 		leave_overlay(nesting, post->code);
+	} else if (post->kind == POST_LEAVE_TOP && pairing->overlay.count) {
+		nesting_trim_overlay(nesting, pairing->overlay.count - 1, EVENT_EXIT);
+	} else if (post->kind == POST_ABANDON) {
+		nesting_trim_overlay(nesting, 0, EVENT_CLOSE);
 	} else if (post->kind == POST_MARK) {
 		nesting_emit(nesting, EVENT_MARK, post->code);
 	}

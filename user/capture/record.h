@@ -1,6 +1,7 @@
 /* Records a program that it runs, or a process that is running. */
 #pragma once
 
+#include "user/capture/kernel/kernel_options.h"
 #include "user/filter/filter.h"
 #include "user/plan/planner.h"
 
@@ -25,6 +26,7 @@ struct record_options {
 	const char *symbol_folder; /* --with-syms */
 	const struct filter_options *filter;
 	struct plan_options plan;
+	struct kernel_options kernel;
 	uint64_t max_bytes; /* 0 for no limit */
 	bool replayed; /* it is read at once, so weft keeps its output and the reader tells of gaps
 			*/

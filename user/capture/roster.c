@@ -177,6 +177,11 @@ static void notice_reuse(struct roster *roster, const struct lane *lane)
 			(*other)->dead = true;
 }
 
+static bool is_placeholder(const struct lane *lane)
+{
+	return lane->start.process == PLACEHOLDER_PROCESS;
+}
+
 bool roster_start(struct roster *roster, struct lane *lane)
 {
 	uint64_t time_ns = tick_span_bounded_ns(&roster->round->span, lane->waits_at);
@@ -186,7 +191,8 @@ bool roster_start(struct roster *roster, struct lane *lane)
 
 	if (lane->start.flags & LANE_NEW_IMAGE) {
 		task = follow_exec(roster, lane, &time_ns);
-	} else if (is_same_thread && !lane->block) {
+	} else if (is_same_thread && !lane->block &&
+		   (is_placeholder(lane) || !is_placeholder(before))) {
 		finish_lane(roster, lane, TASK_ENDED);
 		return false;
 	} else if (is_same_thread && !before->block) {
@@ -194,10 +200,9 @@ bool roster_start(struct roster *roster, struct lane *lane)
 	} else if (!ids_are_ours(lane) && lane->start.storage) {
 		notice_reuse(roster, lane);
 	}
-	if (!task) {
+	if (!task)
 		task = task_create(roster->writer, roster->filter, &lane->start, time_ns);
-		roster->task_count++;
-	}
+	roster->task_count += !is_placeholder(lane);
 	settle_in(lane);
 	if (lane->inbox)
 		lane->inbox->reader = lane;

@@ -32,6 +32,8 @@ enum post_kind {
 	 */
 	POST_ENTER,
 	POST_LEAVE, /* ignored unless it was entered */
+	POST_LEAVE_TOP, /* whichever was entered last */
+	POST_ABANDON, /* all of them have ended unseen */
 
 	POST_MARK, /* the code is the function of an EVENT_MARK */
 	POST_END, /* the thread has ended; the code is its status as from waitpid, or -1 */
@@ -43,10 +45,14 @@ struct post {
 	uint32_t code;
 	uint64_t address;
 	union raw_payload payload;
+	bool only_inside; /* an entry or a mark that is left out where no frame is open */
 };
 
 /* In a lane_start's process, for the serials that sources make up. */
 #define SOURCE_PROCESS (1u << 31)
+
+/* The serial for a thread of which only the ids are known. Any other introduction replaces it. */
+#define PLACEHOLDER_PROCESS UINT32_MAX
 
 /*
  * Makes a thread known from @time_ns on. It is harmless for one that has, or later gets, a lane in

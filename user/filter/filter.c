@@ -13,6 +13,8 @@ static bool fits(const struct filter_rule *rule, const struct trace_function *fu
 	if (rule->by_location)
 		return function->source && *function->source &&
 		       pattern_matches_path(rule->pattern, function->source);
+	if (function->flags & NO_CODE_OF_ITS_OWN && !pattern_has_module(rule->pattern))
+		return false;
 	return pattern_matches_module(rule->pattern, module_path) &&
 	       pattern_matches(rule->pattern, function->name);
 }
@@ -41,7 +43,8 @@ static bool find_rules(const struct filter_options *options, const struct trace_
 	}
 	found->has_conditions = conditions;
 	found->always = conditional_trigger(found, 0);
-	if (function->flags & FUNCTION_LIBRARY_CALL && options->no_libcall)
+	if ((function->flags & FUNCTION_LIBRARY_CALL && options->no_libcall) ||
+	    kernel_filter_hides(&options->kernel, function->flags))
 		return true;
 	return hidden || (must_be_located && !located && !(function->flags & NO_CODE_OF_ITS_OWN));
 }
@@ -92,7 +95,7 @@ struct gate_settings filter_gate(const struct filter_options *options)
 
 	array_for_each(rule, &options->rules)
 		by_location |= rule->by_location;
-	if (flags & ~understood || by_location ||
+	if (flags & ~understood || by_location || options->kernel.kernel_only ||
 	    (!(flags & (TRIGGER_SELECT | TRIGGER_EXCLUDE)) && !options->max_depth))
 		return (struct gate_settings){ 0 };
 	return (struct gate_settings){ options->max_depth ?: GATE_UNLIMITED,
@@ -122,7 +125,8 @@ struct filter *filter_create(const struct filter_options *options)
 	struct filter *filter;
 
 	if (!options || (!(filter_flags(options) & ~TRIGGER_NOT_FILTERING) && !options->max_depth &&
-			 !options->min_size && !options->min_duration_ns && !options->no_libcall))
+			 !options->min_size && !options->min_duration_ns && !options->no_libcall &&
+			 kernel_filter_keeps_all(&options->kernel)))
 		return NULL;
 	filter = must_calloc(1, sizeof(*filter));
 	filter->options = options;

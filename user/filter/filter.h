@@ -9,6 +9,7 @@
 #include "format/trace.h"
 #include "format/value.h"
 #include "user/base/memory.h"
+#include "user/filter/kernel_filter.h"
 #include "user/filter/trigger.h"
 
 #define SIGNAL_LIMIT 64
@@ -21,6 +22,7 @@ struct filter_options {
 	bool no_libcall; /* when reading */
 	bool starts_off; /* --trace=off */
 	uint32_t signals[SIGNAL_LIMIT + 1]; /* for each, what of TRIGGER_SWITCHES it does */
+	struct kernel_filter kernel;
 };
 
 /* What the options say of a function: what holds for every call, and what they need to know. */

@@ -16,6 +16,8 @@ struct scope {
 	uint64_t min_duration_ns;
 	bool selected; /* by -F, or because there is none */
 	bool excluded;
+	bool kernel_selected;
+	bool has_caller; /* one that events and the kernel's functions can be shown under */
 
 	/* Of the frame itself. */
 	bool shown;
@@ -116,6 +118,7 @@ static uint32_t apply_trigger(struct filter_task *task, struct scope *scope,
 	if (trigger.flags & TRIGGER_TIME)
 		scope->min_duration_ns = trigger.time_ns;
 	scope->excluded |= (trigger.flags & TRIGGER_EXCLUDE) != 0;
+	scope->kernel_selected |= (trigger.flags & TRIGGER_KERNEL_SELECT) != 0;
 	if (trigger.flags & TRIGGER_SELECT) {
 		scope->selected = true;
 		scope->levels = task->filter->levels;
@@ -136,6 +139,15 @@ static uint32_t apply_trigger(struct filter_task *task, struct scope *scope,
 	return trigger.flags;
 }
 
+/* For a function that is not the program's, with the trace's @flags. */
+static bool is_out_of_place(const struct filter *filter, const struct scope *scope, uint32_t flags)
+{
+	if (!scope->has_caller && kernel_filter_needs_caller(&filter->options->kernel, flags))
+		return true;
+	return flags & FUNCTION_KERNEL && filter->flags & TRIGGER_KERNEL_SELECT &&
+	       !scope->kernel_selected;
+}
+
 /* Turns the caller's @scope into that of @event, a push or a mark. Returns the trigger's flags. */
 static inline uint32_t enter(struct filter_task *task, struct scope *scope,
 			     const struct event *event)
@@ -145,6 +157,11 @@ static inline uint32_t enter(struct filter_task *task, struct scope *scope,
 	const struct filter_function *function = PAGED(filter->functions, number);
 	uint32_t flags = function->rules ? apply_trigger(task, scope, function->rules, event) : 0;
 
+	if (function->flags & (FUNCTION_KERNEL | FUNCTION_EVENT) &&
+	    is_out_of_place(filter, scope, function->flags))
+		flags |= TRIGGER_HIDE;
+	else
+		scope->has_caller = true;
 	scope->function = number;
 	scope->shown = scope->levels && scope->selected && !scope->excluded && !function->hidden &&
 		       !(flags & TRIGGER_HIDE) && function->size >= scope->min_size &&

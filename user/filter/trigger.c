@@ -8,6 +8,7 @@
 #include "user/base/memory.h"
 #include "user/base/message.h"
 #include "user/base/units.h"
+#include "user/filter/kernel_filter.h"
 
 /* Each returns NULL, or what it expected in place of @text. */
 typedef const char *action_reader(struct filter_rule *rule, const char *text);
@@ -210,6 +211,8 @@ bool rule_parse(struct filter_rule *rule, char letter, const char *text, enum pa
 	}
 	if (rule->trigger.flags & TRIGGER_CLEAR)
 		rule->trigger.flags &= ~kind->flags;
+	if (rule->trigger.flags & TRIGGER_SELECT && module && !strcmp(module, KERNEL_MODULE))
+		rule->trigger.flags ^= TRIGGER_SELECT | TRIGGER_KERNEL_SELECT;
 	free(name);
 	return rule->pattern;
 }

@@ -31,6 +31,8 @@ enum trigger_flags {
 	TRIGGER_CALL_SITE = 1 << 14,
 	TRIGGER_READ = 1 << 15,
 	TRIGGER_NOT_FILTERING = TRIGGER_COLOR | TRIGGER_CALL_SITE | TRIGGER_READ,
+
+	TRIGGER_KERNEL_SELECT = 1 << 20, /* -F FUNC@kernel chooses among the kernel's alone */
 };
 
 /* In the order of their names after read=. */

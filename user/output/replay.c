@@ -115,11 +115,32 @@ static const struct event *end_of_run(const struct replay *replay)
 	return replay->run->events + replay->run->count;
 }
 
+/* As in uftrace, time off the CPU is a comment: one, or two if other lines come between. */
+static void print_off_cpu(struct replay *replay, const struct replay_line *line, size_t depth,
+			  const char *name, const char *remark)
+{
+	bool preempted =
+		replay->session->catalog->functions[line->function].flags & FUNCTION_PREEMPTED;
+
+	replay->output->at = begin_line(replay, line, depth);
+	if (replay->values)
+		remark = replay_values_end_line(replay->values, remark);
+	output_format(replay->output, "%s/* linux:%s%s%s%s%s */%s\n",
+		      replay->output->color ? STYLE_GREEN : "", name,
+		      preempted && strcmp(name, "sched-in") != 0 ? " (pre-empted)" : "",
+		      remark ? " (" : "", remark ?: "", remark ? ")" : "",
+		      replay->output->color ? STYLE_PLAIN : "");
+}
+
 static inline void print_waiting_entry(struct replay *replay, const char *remark)
 {
 	if (!replay->waiting)
 		return;
 	replay->waiting = false;
+	if (replay->session->names[replay->entry.function].is_off_cpu) {
+		print_off_cpu(replay, &replay->entry, replay->entry_depth, "sched-out", remark);
+		return;
+	}
 	end_line(replay, put_literal(begin_call(replay, &replay->entry, replay->entry_depth), " {"),
 		 NULL, remark);
 }
@@ -161,6 +182,14 @@ static inline void on_pop(void *context, const struct frame *frame, const struct
 		print_waiting_entry(replay, NULL);
 	if (replay->values)
 		replay_values_take(replay->values, event + 1, end_of_run(replay));
+	if (replay->session->names[frame->function].is_off_cpu) {
+		replay->entry.duration_ns = line.duration_ns;
+		print_off_cpu(replay, replay->waiting ? &replay->entry : &line,
+			      depth_of(replay, frame), replay->waiting ? "schedule" : "sched-in",
+			      remarks[event->kind]);
+		replay->waiting = false;
+		return;
+	}
 	if (replay->waiting) {
 		replay->waiting = false;
 		replay->entry.duration_ns = line.duration_ns;

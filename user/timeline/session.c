@@ -53,6 +53,7 @@ static void name_function(struct session *session, struct module_cache *cache, u
 	whole = must_format("%s%s%s", demangled ? demangled : name->symbol, qualified ? "@" : "",
 			    qualified ? basename(module->path) : "");
 	name->text = printable(whole);
+	name->is_off_cpu = function->flags & FUNCTION_OFF_CPU;
 	name->length = (uint32_t)strlen(name->text);
 	free(whole);
 	free(demangled);
@@ -91,7 +92,14 @@ static void name_functions(struct session *session)
 
 static void create_filter(struct session *session)
 {
-	session->filter = filter_create(session->options->filter);
+	if (!session->options->filter)
+		return;
+	session->filter_options = *session->options->filter;
+	session->filter_options.kernel.reading = true;
+	session->filter_options.kernel.has_outside = session_info(session, INFO_OUTSIDE);
+	if (session->filter_options.kernel.event_full && !session_info(session, INFO_OUTSIDE))
+		say("%s has no events outside functions; record with --event-full", session->path);
+	session->filter = filter_create(&session->filter_options);
 	for (uint32_t i = 0; session->filter && i < session->catalog->function_count; i++) {
 		struct trace_function function = session->catalog->functions[i];
 

@@ -27,6 +27,7 @@ struct function_name {
 	char *text; /* safe to print */
 	uint32_t length;
 	uint32_t first; /* the first function that prints the same; totals are kept under it */
+	bool is_off_cpu;
 	char *symbol; /* what patterns are matched with */
 };
 
@@ -36,6 +37,7 @@ struct session {
 	struct trace_reader *reader;
 	const struct trace_catalog *catalog;
 	struct function_name *names; /* one for each function */
+	struct filter_options filter_options; /* those given, and what the trace adds */
 	struct filter *filter; /* or NULL */
 	bool rehearsed;
 	bool is_slice; /* other threads read the rest of the range */

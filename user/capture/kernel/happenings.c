@@ -1,0 +1,87 @@
+/* Names the built-in events. */
+#include "user/capture/kernel/happenings.h"
+
+#include <string.h>
+
+#include "user/capture/procfs.h"
+
+static const struct {
+	const char *name;
+	uint32_t flags;
+} table[HAPPENING_COUNT] = {
+	[HAPPENING_SLEEP] = { "linux:schedule", FUNCTION_OFF_CPU },
+	[HAPPENING_PREEMPTION] = { "linux:schedule (pre-empted)",
+				   FUNCTION_OFF_CPU | FUNCTION_PREEMPTED },
+	[HAPPENING_TASK_NEW] = { "linux:task-new", 0 },
+	[HAPPENING_TASK_EXIT] = { "linux:task-exit", 0 },
+	[HAPPENING_TASK_NAME] = { "linux:task-name", 0 },
+};
+
+struct happenings *happenings_create(struct catalog *catalog, struct trace_writer *writer,
+				     const struct kernel_filter *wanted)
+{
+	struct happenings *happenings = must_calloc(1, sizeof(*happenings));
+
+	happenings->catalog = catalog;
+	happenings->writer = writer;
+	happenings->wanted = wanted;
+	return happenings;
+}
+
+uint32_t function_once(struct catalog *catalog, uint32_t *known, const char *name, uint32_t flags)
+{
+	const struct trace_function function = { .name = name, .flags = flags };
+
+	if (!*known)
+		*known = 1 + catalog_add_function(catalog, &function,
+						  flags & FUNCTION_KERNEL ? KERNEL_MODULE :
+									    EVENT_MODULE);
+	return *known - 1;
+}
+
+struct post happening_post(struct happenings *happenings, enum happening what, enum post_kind kind,
+			   uint64_t time_ns)
+{
+	return (struct post){
+		.time_ns = time_ns,
+		.kind = kind,
+		.code = function_once(happenings->catalog, &happenings->functions[what],
+				      table[what].name, FUNCTION_EVENT | table[what].flags),
+		.only_inside = !happenings->outside_too,
+	};
+}
+
+struct values *happening_values(struct happenings *happenings, uint32_t *known,
+				const struct value_shape *shape)
+{
+	if (!*known)
+		*known = 1 + catalog_add_shape(happenings->catalog, shape);
+	values_begin(&happenings->values, *known - 1, 0);
+	return &happenings->values;
+}
+
+void happening_send(struct roster *roster, uint32_t tid, const struct post *post,
+		    const struct values *values)
+{
+	source_post(roster, tid, post, values ? values->events : NULL, values ? values->count : 0);
+}
+
+void happening_introduce(struct roster *roster, pid_t pid, pid_t tid, pid_t parent_pid,
+			 uint64_t time_ns)
+{
+	char *name = procfs_line("", "/proc/%d/task/%d/comm", pid, tid) ?:
+			     procfs_line("", "/proc/%d/comm", pid == tid ? parent_pid : pid);
+	char *parent =
+		pid != tid || !parent_pid ? procfs_line("PPid", "/proc/%d/status", pid) : NULL;
+	struct lane_start start = {
+		.process = PLACEHOLDER_PROCESS,
+		.pid = (uint32_t)pid,
+		.tid = (uint32_t)tid,
+		.parent_pid = (uint32_t)(parent ? strtol(parent, NULL, 10) : parent_pid),
+	};
+
+	strncpy(start.name, name ?: "", TASK_NAME_BYTES - 1);
+	source_introduce(roster, &start, time_ns);
+	free(name);
+	free(parent);
+}

@@ -1,0 +1,56 @@
+/* Chooses and starts the kernel's sources of events. */
+#include "user/capture/kernel/kernel.h"
+
+#include "bpf/kernel_records.h"
+#include "user/base/message.h"
+#include "user/capture/kernel/perf.h"
+#include "user/capture/kernel/task_source.h"
+#include "user/capture/kernel/visit_source.h"
+
+/* Hiding what lies outside the program's functions slows a reader, so a plain trace has none. */
+static bool records_outside(const struct kernel_options *options,
+			    const struct kernel_filter *filter)
+{
+	return options->depth || options->events.count || filter->event_full;
+}
+
+bool kernel_options_settle(struct kernel_options *options, struct kernel_filter *filter,
+			   bool shown_at_once)
+{
+	if (!options->depth)
+		options->depth = options->visits || filter->kernel_only || filter->kernel_full;
+	filter->has_outside = shown_at_once && records_outside(options, filter);
+	if (options->depth > KERNEL_DEPTH_LIMIT)
+		say("-K goes no deeper than %d", KERNEL_DEPTH_LIMIT);
+	else if (options->rules.count && options->depth < 2)
+		say("-P and -U with @kernel need a -K of 2 or more");
+	else if (options->wakers && (filter->no_sched || filter->no_event))
+		say("--wakers needs the scheduling events that --no-sched and --no-event leave "
+		    "out");
+	else
+		return true;
+	return false;
+}
+
+bool kernel_follow(struct drain *drain, const struct record_options *options, pid_t pid)
+{
+	const struct kernel_filter *wanted = &options->filter->kernel;
+	struct happenings *happenings =
+		happenings_create(drain->catalog, drain->roster.writer, wanted);
+	bool by_bpf = options->kernel.depth || options->kernel.wakers;
+	bool switches = !wanted->no_event && !wanted->no_sched;
+	int error = 0;
+
+	happenings->outside_too = records_outside(&options->kernel, wanted);
+	if (by_bpf && !visit_source_start(drain, happenings, options, pid))
+		return false;
+	if (!wanted->no_event)
+		error = task_source_start(drain, happenings, pid, switches && !by_bpf);
+	if (error && (options->verbose || wanted->event_full))
+		say("scheduling and task events are not recorded: %s", perf_explain(error));
+	if (switches && (by_bpf || !error))
+		trace_writer_set_info(drain->roster.writer, INFO_SCHEDULING, "recorded");
+	if (happenings->outside_too)
+		trace_writer_set_info(drain->roster.writer, INFO_OUTSIDE, "events are recorded");
+	return true;
+}

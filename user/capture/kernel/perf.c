@@ -1,0 +1,106 @@
+/* Opens perf events for the threads of a process. */
+#include "user/capture/kernel/perf.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "user/capture/procfs.h"
+
+#define MOST_PARANOID_USABLE 2
+
+/* A program that makes threads without end must not keep the recorder here. */
+#define MOST_LISTINGS 4
+
+int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+	struct perf_event_attr sized = *attributes;
+	long fd;
+
+	sized.size = sizeof(sized);
+	fd = syscall(SYS_perf_event_open, &sized, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : (int)fd;
+}
+
+/* Returns whether there are new ones. */
+static bool list_threads(struct perf_events *events, pid_t pid)
+{
+	char *path = must_format("/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	size_t known = events->threads.count;
+	struct dirent *entry;
+
+	free(path);
+	while (folder && (entry = readdir(folder))) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		size_t at = 0;
+
+		while (at < known && events->threads.items[at] != tid)
+			at++;
+		if (tid > 0 && at == known)
+			array_push(&events->threads, tid);
+	}
+	if (folder)
+		closedir(folder);
+	if (!events->threads.count)
+		array_push(&events->threads, pid);
+	return events->threads.count > known;
+}
+
+int perf_follow(struct perf_events *events, struct perf_event_attr attributes, pid_t pid,
+		bool per_cpu, perf_opened_fn *opened, void *context)
+{
+	int first_cpu = per_cpu ? 0 : ANY_CPU, last_cpu = per_cpu ? get_nprocs_conf() - 1 : ANY_CPU;
+	size_t next = 0;
+
+	attributes.inherit = true;
+	for (int listing = 0; listing < MOST_LISTINGS && list_threads(events, pid); listing++) {
+		for (; next < events->threads.count; next++) {
+			for (int cpu = first_cpu; cpu <= last_cpu; cpu++) {
+				int fd = perf_open(&attributes, events->threads.items[next], cpu);
+				int error;
+
+				if (fd == -ESRCH || fd == -ENODEV)
+					continue; /* the thread has ended, or the CPU is offline */
+				if (fd < 0)
+					return fd;
+				array_push(&events->fds, fd);
+				error = opened(context, fd, cpu);
+				if (error)
+					return error;
+			}
+		}
+	}
+	return 0;
+}
+
+void perf_close(struct perf_events *events)
+{
+	array_for_each(fd, &events->fds)
+		close(*fd);
+	array_free(&events->fds);
+	array_free(&events->threads);
+}
+
+const char *perf_explain(int error)
+{
+	char *setting = procfs_line("", "/proc/sys/kernel/perf_event_paranoid");
+	bool paranoid = setting && strtol(setting, NULL, 10) > MOST_PARANOID_USABLE;
+
+	free(setting);
+	if (error == -ENOSYS)
+		return "this kernel has no perf events (CONFIG_PERF_EVENTS)";
+	if (error == -ENOMEM)
+		return "it needs more locked memory; raise ulimit -l or kernel.perf_event_mlock_kb";
+	if (error != -EACCES && error != -EPERM)
+		return strerror(-error);
+	if (paranoid && geteuid())
+		return "it needs CAP_PERFMON, or the sysctl kernel.perf_event_paranoid at 2 or "
+		       "less";
+	return "a seccomp filter or a security module forbids perf events, or the process is "
+	       "another user's";
+}
