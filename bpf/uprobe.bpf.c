@@ -6,6 +6,7 @@
 #include "format/uprobe.h"
 #include "bpf/common.bpf.h"
 
+#define FAULTS (1 << 4 | 1 << 7 | 1 << 8 | 1 << 11) /* SIGILL, SIGBUS, SIGFPE, SIGSEGV */
 #define SIGCHLD 17
 #define SIGSTOP 19
 #define REGISTER_WORDS 32 /* more than struct pt_regs has, so that a mask bounds an index */
@@ -169,6 +170,23 @@ SEC("uretprobe.s")
 int on_return(struct pt_regs *regs)
 {
 	report(regs, RECORD_RETURN);
+	return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int BPF_PROG(on_signal, int number)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	struct uprobe_hit hit = { .record.kind = RECORD_FAULT };
+
+	if (number >= 32 || !(FAULTS & 1 << number) || !following_of(task))
+		return 0;
+	hit.record.pid = task_pid(task);
+	hit.record.tid = task_tid(task);
+	hit.sp = PT_REGS_SP(regs);
+	hit.fault_address = PT_REGS_IP(regs);
+	send(&hit.record, sizeof(hit), true);
 	return 0;
 }
 

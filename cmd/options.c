@@ -7,6 +7,7 @@
 
 #include "cmd/option_file.h"
 #include "user/base/message.h"
+#include "user/capture/bpf/loader.h"
 #include "user/timeline/open.h"
 
 /* getopt_long() returns this plus the row's number for a long option. */
@@ -209,6 +210,7 @@ static void connect_layers(struct options *options, char **argv)
 	record->plan.filter = &options->filter;
 	record->plan.min_size = options->filter.min_size;
 	options->view.triggers = &options->filter;
+	record->plan.probes_unpatched = record->engine == ENGINE_AUTO && !loader_missing();
 	record->plan.rules = options->patch_rules.items;
 	record->plan.rule_count = options->patch_rules.count;
 	if (options->max_stack && options->max_stack - 1 < options->filter.max_depth - 1)

@@ -44,6 +44,7 @@ enum uprobe_record_kind {
 	/* These are a struct uprobe_hit. */
 	RECORD_PROBE,
 	RECORD_RETURN, /* of a uretprobe */
+	RECORD_FAULT, /* an instruction has raised a signal */
 
 	/* These are a struct uprobe_news. */
 	RECORD_CLONE,
@@ -59,7 +60,7 @@ struct uprobe_record {
 	uint16_t kind;
 	uint16_t cpu_flags;
 	uint32_t lost; /* this thread's hits that were dropped since its last record */
-	uint32_t pid; /* in news only */
+	uint32_t pid; /* not in the hit of a probe */
 };
 
 struct uprobe_hit {
@@ -70,6 +71,7 @@ struct uprobe_hit {
 	/* The record ends here unless it has these. */
 	union {
 		int64_t jump_distance;
+		uint64_t fault_address; /* of the instruction */
 		struct {
 			uint64_t low;
 			uint64_t high;

@@ -25,6 +25,7 @@ bool arch_uprobe_may_pass(const struct instruction *instruction, bool may_fault,
 			  int32_t *pushed_bytes);
 
 bool arch_enters_kernel(const struct instruction *instruction);
+bool arch_may_switch_stacks(const struct instruction *instruction);
 
 /* Whether its prefix says that it stays within its function. */
 bool arch_is_switch(const struct instruction *jump);

@@ -16,6 +16,8 @@ enum {
 	OP_MULTIPLY_OR_DIVIDE_8 = 0xf6,
 	OP_MULTIPLY_OR_DIVIDE = 0xf7,
 	OP_LOAD_SEGMENT = 0x8e,
+	OP_COMPARE = 0x3b,
+	OP_EXCHANGE = 0x87,
 };
 
 static bool has_prefix(const struct instruction *instruction, uint8_t prefix)
@@ -82,13 +84,16 @@ bool arch_uprobe_may_pass(const struct instruction *instruction, bool may_fault,
 	bool names_stack_pointer = (encoding->modrm_offset && encoding->reg == RSP) ||
 				   (!encoding->in_memory && encoding->rm == RSP);
 
+	/* Go's check for room on the stack. */
+	if (encoding->opcode == OP_COMPARE && encoding->reg == RSP)
+		return true;
 	if (instruction->flow >= FLOW_CALL || encoding->tied || encoding->opcode == OP_LEAVE ||
 	    (!encoding->modrm_offset && has_prefix(instruction, PREFIX_REPEAT)) ||
 	    (!may_fault && can_fault(instruction)))
 		return false;
 	arch_walk_frame(&walk, instruction);
-	if (walk.rule.base != before.base ||
-	    (names_stack_pointer && walk.rule.offset == before.offset))
+	if (walk.rule.base != before.base || (names_stack_pointer && encoding->opcode < MAP_0F38 &&
+					      walk.rule.offset == before.offset))
 		return false;
 	*pushed_bytes += walk.rule.offset - before.offset;
 	return true;
@@ -98,6 +103,27 @@ bool arch_enters_kernel(const struct instruction *instruction)
 {
 	return instruction->encoding.opcode == OP_SYSCALL ||
 	       instruction->encoding.opcode == OP_INTERRUPT;
+}
+
+bool arch_may_switch_stacks(const struct instruction *instruction)
+{
+	const struct encoding *encoding = &instruction->encoding;
+	bool to_operand = !encoding->in_memory && encoding->rm == RSP;
+
+	switch (encoding->opcode) {
+	case OP_LOAD:
+		return encoding->reg == RSP;
+	case OP_LEA:
+		return encoding->reg == RSP && encoding->rm != RSP && encoding->rm != RBP;
+	case OP_EXCHANGE:
+		return encoding->reg == RSP || to_operand;
+	case OP_STORE:
+	case OP_POP + RSP:
+	case OP_NOP + RSP: /* an exchange */
+		return to_operand;
+	default:
+		return false;
+	}
 }
 
 bool arch_is_switch(const struct instruction *jump)

@@ -22,6 +22,7 @@
 #include "user/capture/target.h"
 #include "user/capture/tuning.h"
 #include "user/capture/uprobe/engine.h"
+#include "user/capture/uprobe/fill_in.h"
 
 #define TIME_UNIT_NS 10
 
@@ -133,6 +134,8 @@ static void prepare_engine(struct drainer *drainer, struct destination *destinat
 {
 	const char *obstacle;
 
+	if (!target->by_uprobes && drainer->options->plan.probes_unpatched)
+		drainer->server.fill_in = fill_in_create(&drainer->drain, drainer->options);
 	if (!target->by_uprobes)
 		return;
 	drainer->uprobes = uprobe_engine_create(&drainer->drain, drainer->options);

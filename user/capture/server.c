@@ -14,6 +14,7 @@
 
 #include "user/base/message.h"
 #include "user/capture/procfs.h"
+#include "user/capture/uprobe/fill_in.h"
 
 #define LIBRARY_NAME "libweft.so"
 
@@ -116,6 +117,10 @@ static bool send_plans(const struct caller *caller, size_t count)
 	if (sent) {
 		uint32_t layout = catalog_plan(caller->server->catalog, modules, count, plans);
 
+		for (size_t at = 0; at < count; at++)
+			if (plans[at].uprobes)
+				fill_in_request(caller->server->fill_in, caller->peer.pid,
+						plans[at].uprobes);
 		sent = send_reply(caller, layout, NULL, 0, -1);
 	}
 	for (size_t at = 0; sent && at < count; at++)

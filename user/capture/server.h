@@ -11,6 +11,7 @@ struct server {
 	int library_fd;
 	int pool_fd;
 	struct catalog *catalog; /* set before the first server_accept() */
+	struct fill_in *fill_in; /* likewise, if plans may have uprobes */
 };
 
 /* Finds libweft.so and starts to listen. Says what is wrong and returns false on failure. */

@@ -88,7 +88,7 @@ static struct plan lay_out(struct builder *builder)
 	if (link_bytes)
 		next = mempcpy(next, builder->links.items, link_bytes);
 	memcpy(next, builder->code.items, header.code_bytes);
-	return (struct plan){ bytes, size };
+	return (struct plan){ .bytes = bytes, .size = size };
 }
 
 struct plan builder_finish(struct builder *builder)

@@ -4,6 +4,7 @@
 #include "user/base/sorted.h"
 #include "user/plan/pointer_calls.h"
 #include "user/plan/rewrite.h"
+#include "user/plan/uprobe_draft.h"
 
 struct patcher {
 	const struct unit *unit;
@@ -14,6 +15,7 @@ struct patcher {
 	struct builder builder;
 	struct rewrite rewrite;
 	struct rewrite neighbour; /* for making room while the other is under way */
+	unpatched_list unpatched;
 	uint32_t *call_trampolines; /* for each import; 0 until it is first used */
 };
 
@@ -198,7 +200,11 @@ static size_t write_hooks(struct patcher *patcher, struct rewrite *rewrite, cons
 	size_t offset = 0;
 
 	if (obstacle) {
-		sites_skip(patcher->sites, &function, obstacle);
+		if (part->traced && patcher->options->probes_unpatched)
+			array_push(&patcher->unpatched,
+				   (struct unpatched){ part->start, 0, obstacle });
+		else
+			sites_skip(patcher->sites, &function, obstacle);
 		if (part->traced && patcher->sites->gate.levels)
 			pass_by_gate(patcher, sites_function_id(patcher->sites, &function));
 	} else if (needs_entry(patcher, part)) {
@@ -284,6 +290,7 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		.code = unit_take_code(unit, options, sites),
 		.call_trampolines = must_calloc(unit->imports.count, sizeof(uint32_t)),
 	};
+	struct plan plan;
 
 	array_for_each(import, &unit->imports)
 		if (import->role == IMPORT_ENTRY_REPORT && sites->gate.levels &&
@@ -300,6 +307,10 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 	rewrite_free(&patcher.rewrite);
 	rewrite_free(&patcher.neighbour);
 	free(patcher.call_trampolines);
+	plan = builder_finish(&patcher.builder);
+	plan.uprobes =
+		uprobe_plan_unpatched(unit, options, sites, patcher.code, &patcher.unpatched);
+	array_free(&patcher.unpatched);
 	code_destroy(patcher.code);
-	return builder_finish(&patcher.builder);
+	return plan;
 }

@@ -243,14 +243,21 @@ const struct uprobe_plan *planner_uprobes(struct planner *planner, struct module
 		return NULL;
 	plan = plan_for(planner, process, unit, &is_new);
 	if (is_new)
-		plan->uprobes = uprobe_plan_unit(unit, &planner->options, &planner->sites,
-						 plan->call_hooks);
-	return plan->uprobes;
+		plan->plan.uprobes = uprobe_plan_unit(unit, &planner->options, &planner->sites,
+						      plan->call_hooks);
+	return plan->plan.uprobes;
 }
 
 struct gate_settings planner_gate(const struct planner *planner)
 {
 	return planner->sites.gate;
+}
+
+void planner_skip_unpatched(struct planner *planner, const struct uprobe_plan *plan)
+{
+	array_for_each(unpatched, &plan->unpatched)
+		if (unpatched->site)
+			sites_skip_id(&planner->sites, unpatched->site, unpatched->reason);
 }
 
 bool planner_site(struct planner *planner, uint32_t id, struct site *site)

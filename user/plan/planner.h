@@ -36,12 +36,14 @@ struct plan_options {
 	bool force; /* patch nothing unasked */
 	bool entries_only; /* -e */
 	enum return_probes return_probes; /* --uretprobes */
+	bool probes_unpatched; /* what cannot be patched gets uprobes */
 };
 
 /* The bytes that format/plan.h lays out. The planner owns them, for as long as it lives. */
 struct plan {
 	const void *bytes;
 	size_t size; /* 0 when there is nothing to do */
+	struct uprobe_plan *uprobes; /* for what it could not patch, or NULL */
 };
 
 struct site {
@@ -74,6 +76,9 @@ struct gate_settings planner_gate(const struct planner *planner);
 /* The same for the uprobe engine: see uprobes.h. The planner owns the result, if there is one. */
 const struct uprobe_plan *planner_uprobes(struct planner *planner, struct module *const *loaded,
 					  size_t count, size_t index);
+
+/* A plan's uprobes cannot be had, so its unpatched functions are skipped after all. */
+void planner_skip_unpatched(struct planner *planner, const struct uprobe_plan *plan);
 
 /* Returns false for an id that was never given out. */
 bool planner_site(struct planner *planner, uint32_t id, struct site *site);

@@ -127,8 +127,12 @@ void sites_skip(struct sites *sites, const struct function *function, const char
 	report(sites, function_record(sites, function), reason);
 }
 
+void sites_skip_id(struct sites *sites, uint32_t id, const char *reason)
+{
+	report(sites, sites->by_id.items[id - 1], reason);
+}
+
 void sites_skip_some_calls(struct sites *sites, uint32_t id)
 {
-	report(sites, sites->by_id.items[id - 1],
-	       "some calls to it go through a pointer that the program looks at");
+	sites_skip_id(sites, id, "some calls to it go through a pointer that the program looks at");
 }

@@ -41,4 +41,5 @@ uint32_t sites_library_call_id(struct sites *sites, const struct module *definer
 struct site *sites_get(const struct sites *sites, uint32_t id);
 
 void sites_skip(struct sites *sites, const struct function *function, const char *reason);
+void sites_skip_id(struct sites *sites, uint32_t id, const char *reason);
 void sites_skip_some_calls(struct sites *sites, uint32_t id);

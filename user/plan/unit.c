@@ -179,7 +179,7 @@ void unit_destroy(struct unit *unit)
 	array_for_each(plan, &unit->plans) {
 		free(plan->call_hooks);
 		free((void *)plan->plan.bytes);
-		uprobe_plan_destroy(plan->uprobes);
+		uprobe_plan_destroy(plan->plan.uprobes);
 	}
 	array_free(&unit->plans);
 	array_free(&unit->imports);

@@ -18,7 +18,6 @@ struct call_hook {
 struct unit_plan {
 	struct call_hook *call_hooks; /* one for each import */
 	struct plan plan;
-	struct uprobe_plan *uprobes;
 };
 
 struct unit_key {

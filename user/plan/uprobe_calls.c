@@ -63,6 +63,8 @@ static void call_directly(struct uprobe_draft *draft, const struct part *part, s
 		return;
 	if (callee->symbol)
 		declare_stack(draft, call, callee->symbol->name);
+	if (callee->symbol && returns_twice(callee->symbol->name))
+		draft_add_arrival(draft, part, index + 1, STEP_LAND);
 	if (draft_part(draft, callee)->ends_in_library)
 		draft_add_arrival(draft, part, index + 1, STEP_RETURNED);
 }
@@ -74,7 +76,7 @@ static void note_loaded_pointer(struct uprobe_draft *draft, const struct part *p
 	uint32_t site = import ? draft_call_site(draft, part, import) : 0;
 
 	if (site && pointer_fate(draft->code, part, &draft->body, index) != FATE_NOT_CALLED)
-		sites_skip_some_calls(draft->sites, site);
+		sites_skip_id(draft->sites, site, "some calls to it go through a register");
 }
 
 void draft_add_calls(struct uprobe_draft *draft, const struct part *part)

@@ -40,9 +40,10 @@ static inline struct uprobe_part *draft_part(const struct uprobe_draft *draft,
 struct uprobe_plan *uprobe_plan_unit(struct unit *unit, const struct plan_options *options,
 				     struct sites *sites, const struct call_hook *call_hooks);
 
-/* Plans the unit's unpatched functions, around the patches in @code. NULL if none can be probed. */
-struct uprobe_plan *uprobe_plan_unpatched(struct unit *unit, const struct plan_options *options,
-					  struct sites *sites, struct code *code);
+/* Plans @unpatched around the patches in @code, or skips them. NULL if none can be probed. */
+struct uprobe_plan *uprobe_plan_unpatched(const struct unit *unit,
+					  const struct plan_options *options, struct sites *sites,
+					  struct code *code, const unpatched_list *unpatched);
 
 /* uprobe_spots.c: instructions, all in the draft's body. */
 
@@ -59,7 +60,8 @@ struct uprobe_spot {
 };
 
 enum spot_rule {
-	SPOT_ENTRY = 1 << 0, /* nothing before it may fault */
+	SPOT_ENTRY =
+		1 << 0, /* a fault before it must find nothing pushed: see uprobe_plan_entry_at */
 	SPOT_NO_PUSH = 1 << 1,
 	SPOT_RETURN_IS_FREE = 1 << 2, /* it has a probe anyway */
 };

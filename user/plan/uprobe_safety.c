@@ -52,7 +52,8 @@ static bool list_callees(struct uprobe_draft *draft, const struct part *part, ad
 		const struct import *import = draft_import(draft, is);
 
 		last = is->flow == FLOW_FILLER ? last : is;
-		if (arch_enters_kernel(is) ||
+		if (arch_enters_kernel(is) || arch_may_switch_stacks(is) ||
+		    (is->flow == FLOW_RETURN && instruction->in_frame) ||
 		    (import && !is_harmless_import(draft_import_name(draft, import))))
 			return false;
 		if (import || (is->flow != FLOW_CALL && !instruction_jumps(is)))

@@ -40,9 +40,12 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 	struct uprobe_spot best = { 0 }, here = { 0 };
 	uint64_t expected = first->is.address;
 
-	for (size_t passed = 0;
-	     passed < MOST_INSTRUCTIONS_PASSED && index + passed < draft->body.instructions.count;
+	for (size_t passed = 0; (passed < MOST_INSTRUCTIONS_PASSED || !best.instruction) &&
+				expected - first->is.address <= UINT8_MAX &&
+				index + passed < draft->body.instructions.count;
 	     passed++) {
+		bool may_fault =
+			!(rules & SPOT_ENTRY) || (!here.pushed_bytes && !draft->plan->is_go);
 		enum uprobe_cost cost;
 
 		here.instruction = &first[passed].is;
@@ -59,8 +62,8 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 			return here;
 		if (cost == UPROBE_STEPPED && !best.instruction)
 			best = here;
-		if (!arch_uprobe_may_pass(here.instruction, !(rules & SPOT_ENTRY),
-					  &here.pushed_bytes))
+		if (marks_at(&draft->code->marks, expected) & MARK_TAKEN ||
+		    !arch_uprobe_may_pass(here.instruction, may_fault, &here.pushed_bytes))
 			break;
 		expected = instruction_end(here.instruction);
 	}

@@ -6,7 +6,9 @@
 #include "user/plan/sweep.h"
 #include "user/plan/uprobe_draft.h"
 
-#define ENTRY_BYTES 256 /* hold every instruction that an entry's probe could move to */
+#define ENTRY_BYTES                                                                   \
+	(UINT8_MAX + 1) /* hold every instruction that an entry's probe could move to \
+			 */
 
 #define NO_SPOT "none of its first instructions can take a uprobe"
 #define NOT_A_CALL "a jump enters it in the middle of another function's frame"
@@ -15,6 +17,7 @@ static void begin(struct uprobe_draft *draft)
 {
 	draft->parts = must_calloc(draft->code->parts.count, sizeof(*draft->parts));
 	draft->plan = must_calloc(1, sizeof(*draft->plan));
+	draft->plan->module = draft->code->module;
 	draft->plan->is_go = module_is_go(draft->code->module);
 	draft->plan->fills_in = !draft->call_hooks;
 }
@@ -83,6 +86,7 @@ static void add_function(struct uprobe_draft *draft, const struct part *part,
 	if (!spot.instruction)
 		spot = draft_find_spot(draft, 0, rules);
 	step.slot = spot.pushed_bytes;
+	step.lead = spot.instruction->address - part->start;
 
 	draft_part(draft, part)->need =
 		step.has_return_probe || !wants_exits ? NEEDS_TAIL_CALLS : NEEDS_EXITS;
@@ -185,6 +189,35 @@ struct uprobe_plan *uprobe_plan_unit(struct unit *unit, const struct plan_option
 	return draft.plan;
 }
 
+struct uprobe_plan *uprobe_plan_unpatched(const struct unit *unit,
+					  const struct plan_options *options, struct sites *sites,
+					  struct code *code, const unpatched_list *unpatched)
+{
+	struct uprobe_draft draft = {
+		.unit = unit, .options = options, .sites = sites, .code = code
+	};
+
+	if (!unpatched->count)
+		return NULL;
+	begin(&draft);
+	array_for_each(item, unpatched) {
+		const struct part *part = parts_find(&code->parts, item->address);
+		struct function function = function_of_part(code, part);
+
+		if (choose(&draft, part))
+			sites_skip(sites, &function, item->reason);
+		else
+			array_push(&draft.plan->unpatched,
+				   (struct unpatched){ item->address,
+						       sites_function_id(sites, &function),
+						       item->reason });
+	}
+	if (finish(&draft, RETURN_PROBES_NOWHERE)->steps.count)
+		return draft.plan;
+	uprobe_plan_destroy(draft.plan);
+	return NULL;
+}
+
 enum uprobe_step_kind uprobe_plan_follow(const struct uprobe_plan *plan,
 					 const struct uprobe_step *step, int64_t distance)
 {
@@ -200,11 +233,25 @@ enum uprobe_step_kind uprobe_plan_follow(const struct uprobe_plan *plan,
 	return stretches[from].has_exits && !stretches[to].has_exits ? STEP_LEAVE : STEP_JUMP;
 }
 
+const struct uprobe_step *uprobe_plan_entry_at(const struct uprobe_plan *plan, uint64_t address)
+{
+	for (size_t at = array_count_below(&plan->steps, address, address);
+	     at < plan->steps.count && plan->steps.items[at].address - address < ENTRY_BYTES;
+	     at++) {
+		const struct uprobe_step *step = &plan->steps.items[at];
+
+		if (step->kind == STEP_ENTER)
+			return step->address - step->lead <= address ? step : NULL;
+	}
+	return NULL;
+}
+
 void uprobe_plan_destroy(struct uprobe_plan *plan)
 {
 	if (!plan)
 		return;
 	array_free(&plan->steps);
 	array_free(&plan->stretches);
+	array_free(&plan->unpatched);
 	free(plan);
 }

@@ -30,6 +30,7 @@ struct uprobe_step {
 	uint8_t kind;
 	uint8_t condition; /* for arch_condition_holds */
 	uint8_t reading; /* an enum uprobe_reading */
+	uint8_t lead; /* how far an entry's probe is from the function's start */
 	bool has_return_probe : 1;
 	bool exit_unsure : 1; /* it may end unseen */
 	struct uprobe_jump jump;
@@ -42,16 +43,29 @@ struct uprobe_stretch {
 	bool has_exits; /* every way out of it is probed */
 };
 
+struct unpatched {
+	uint32_t address;
+	uint32_t site;
+	const char *reason;
+};
+
+typedef ARRAY(struct unpatched) unpatched_list;
+
 struct uprobe_plan {
+	const struct module *module;
 	ARRAY(struct uprobe_step) steps; /* sorted */
 	ARRAY(struct uprobe_stretch) stretches; /* sorted */
 	size_t function_count;
 	bool is_go;
-	bool fills_in; /* it has only the functions that could not be patched */
+	bool fills_in; /* it has only the functions that could not be patched: */
+	unpatched_list unpatched;
 };
 
 /* What the STEP_JUMP @step is, given its @distance: STEP_TAIL, STEP_LEAVE, or still STEP_JUMP. */
 enum uprobe_step_kind uprobe_plan_follow(const struct uprobe_plan *plan,
 					 const struct uprobe_step *step, int64_t distance);
+
+/* The STEP_ENTER of the function that a thread at @address has begun, but not got past; or NULL. */
+const struct uprobe_step *uprobe_plan_entry_at(const struct uprobe_plan *plan, uint64_t address);
 
 void uprobe_plan_destroy(struct uprobe_plan *plan);

@@ -42,7 +42,11 @@ void unbind(struct uprobe_engine *engine, struct mapped_file *file)
 static void fail(struct uprobe_engine *engine, struct mapped_file *file, char *reason)
 {
 	unbind(engine, file);
-	catalog_add_gap(engine->catalog, "%s is not traced: %s", module_path(file->module), reason);
+	if (engine->fill_in)
+		fill_in_give_up(engine, file->binding->plan);
+	else
+		catalog_add_gap(engine->catalog, "%s is not traced: %s", module_path(file->module),
+				reason);
 	free(engine->failure);
 	engine->failure = reason;
 }
@@ -57,7 +61,8 @@ static bool attach(struct uprobe_engine *engine, const struct followed_process *
 
 	for (size_t i = 0; i < set_count; i++)
 		count += sets[i].offsets.count;
-	if (!engine->linker.has_multi && count > MOST_SINGLE_LINKS)
+	if (!engine->linker.has_multi &&
+	    count > (engine->fill_in ? MOST_SINGLE_LINKS_UNASKED : MOST_SINGLE_LINKS))
 		error = -E2BIG;
 	for (size_t i = 0; i < set_count; i++) {
 		if (!error)

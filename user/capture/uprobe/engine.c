@@ -15,6 +15,7 @@
 /* A thread that does nothing but hit probes fills its share in about 0.1 s. */
 #define RING_BYTES_PER_CPU ((size_t)8 << 20)
 #define LARGEST_RING_BYTES ((size_t)128 << 20)
+#define FILL_IN_RING_BYTES ((size_t)4 << 20)
 #define SHARE_FOR_NEWS 16
 
 static void take_record(void *context, const void *bytes, size_t size __attribute__((unused)))
@@ -23,6 +24,8 @@ static void take_record(void *context, const void *bytes, size_t size __attribut
 
 	if (record->kind <= RECORD_RETURN)
 		hits_take(context, bytes);
+	else if (record->kind == RECORD_FAULT)
+		hits_take_fault(context, bytes);
 	else
 		tasks_take_news(context, bytes);
 }
@@ -37,6 +40,8 @@ static bool poll_engine(struct source *source, struct roster *roster __attribute
 	struct uprobe_engine *engine = (struct uprobe_engine *)source;
 	bool hurry = engine_read(engine);
 
+	if (engine->fill_in)
+		fill_in_poll(engine);
 	array_for_each(pid, &engine->stale_pids) {
 		struct followed_process *process = process_find(engine, *pid);
 
@@ -65,6 +70,8 @@ static void stop_engine(struct source *source)
 	struct uprobe_engine *engine = (struct uprobe_engine *)source;
 	struct followed_process *process, *next;
 
+	if (engine->fill_in)
+		fill_in_close(engine->fill_in);
 	if (!engine->reader)
 		return;
 	engine->programs->bss->stopped = true;
@@ -129,7 +136,8 @@ const char *uprobe_engine_load(struct uprobe_engine *engine)
 	bpf_program__set_expected_attach_type(programs->progs.on_probe, type);
 	bpf_program__set_expected_attach_type(programs->progs.on_return, type);
 	ring_set_size(programs->maps.ring,
-		      MIN(get_nprocs() * RING_BYTES_PER_CPU, LARGEST_RING_BYTES));
+		      engine->fill_in ? FILL_IN_RING_BYTES :
+					MIN(get_nprocs() * RING_BYTES_PER_CPU, LARGEST_RING_BYTES));
 	ring_bytes = bpf_map__max_entries(programs->maps.ring);
 	programs->rodata->hit_limit_bytes = ring_bytes - ring_bytes / SHARE_FOR_NEWS;
 	programs->rodata->pid_namespace = loader_pid_namespace();

@@ -93,6 +93,7 @@ static void take_step(const struct hit *hit, const struct uprobe_step *step)
 		kind = uprobe_plan_follow(hit->plan, step, hit->record->jump_distance);
 	switch (kind) {
 	case STEP_LAND:
+		memset(hit->thread->jumps, 0, sizeof(hit->thread->jumps));
 		post(hit, RAW_LANDED, 0, slot + ARCH_RETURN_ADDRESS_BYTES);
 		break;
 	case STEP_RETURNED:
@@ -154,6 +155,7 @@ void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *record)
 	/* Older kernels let a child of vfork hit its parent's probes too. */
 	if (hit.thread->process != binding->process || !is_current(binding, time_ns))
 		return;
+	engine->hit_count++;
 	hit.plan = binding->plan;
 	if (record->cookie.in_go && record->goroutine)
 		hit.sp = goroutine_sp(&hit);
@@ -164,4 +166,39 @@ void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *record)
 		post(&hit, RAW_EXIT, 0, hit.sp - ARCH_RETURN_ADDRESS_BYTES);
 	else
 		take_steps(&hit, record->cookie.probe - binding->first_probe);
+}
+
+/* A call counts once, whether it dies before its probe or a handler sends it there again. */
+static void fault_at_entry(const struct hit *hit, struct uprobe_step entry, uint64_t address)
+{
+	if (address < entry.address) {
+		entry.slot = 0;
+		take_step(hit, &entry);
+	}
+	open_jump(hit->thread, hit->sp + entry.slot, STEP_LOOP);
+}
+
+void hits_take_fault(struct uprobe_engine *engine, const struct uprobe_hit *fault)
+{
+	const struct uprobe_record *record = &fault->record;
+	struct followed_process *process = process_find(engine, record->pid);
+	struct hit hit = { engine, thread_find(engine, record->tid), NULL, fault, fault->sp };
+
+	if (!process)
+		return;
+	if (!hit.thread)
+		hit.thread = thread_meet(engine, process, record->tid, fault->sp, record->time_ns);
+	if (record->lost)
+		thread_note_loss(engine, hit.thread, record->lost, record->time_ns);
+	array_for_each(file, &process->files) {
+		uint64_t address = fault->fault_address - file->bias;
+		const struct uprobe_step *entry;
+
+		if (!file->binding || !is_current(file->binding, record->time_ns))
+			continue;
+		hit.plan = file->binding->plan;
+		entry = hit.plan->is_go ? NULL : uprobe_plan_entry_at(hit.plan, address);
+		if (entry)
+			fault_at_entry(&hit, *entry, address);
+	}
 }

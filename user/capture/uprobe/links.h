@@ -25,6 +25,7 @@ struct linker {
 
 /* Without multi links, each probe takes about as long to remove as all would with them. */
 #define MOST_SINGLE_LINKS 400
+#define MOST_SINGLE_LINKS_UNASKED 8
 
 struct probe_set {
 	ARRAY(uint64_t) offsets; /* in the file */

@@ -48,11 +48,11 @@ static uint64_t exported_address(const struct module *module, const char *name)
 	return dynamic_find(module_dynamic(module), name, NULL, &symbol) ? symbol.address : 0;
 }
 
-static uint64_t address_in_process(const struct mapped_file *file, uint64_t address)
+static uint64_t bias_of(const struct mapped_file *file)
 {
 	array_for_each(segment, &module_image(file->module)->segments)
 		if (segment->p_flags & PF_X)
-			return address + file->mapping.start - file->mapping.offset -
+			return file->mapping.start - file->mapping.offset -
 			       (segment->p_vaddr - segment->p_offset);
 	return 0;
 }
@@ -70,7 +70,7 @@ static void watch_loader(const struct survey *survey, struct mapped_file *file, 
 	if (address)
 		bind_loader(survey->engine, survey->process, file, path, address);
 	if (state && file->links.count)
-		survey->process->loader_state = address_in_process(file, state);
+		survey->process->loader_state = file->bias + state;
 }
 
 static void add_file(const struct survey *survey, const struct mapping *mapping)
@@ -83,7 +83,9 @@ static void add_file(const struct survey *survey, const struct mapping *mapping)
 		catalog_lock(survey->engine->catalog, &cache);
 		file.module = module_cache_open(cache, fcntl(opened.fd, F_DUPFD_CLOEXEC, 0));
 		catalog_unlock(survey->engine->catalog);
-		if (file.module && image_is_native(module_image(file.module)))
+		file.bias = file.module ? bias_of(&file) : 0;
+		if (file.module && !survey->engine->fill_in &&
+		    image_is_native(module_image(file.module)))
 			watch_loader(survey, &file, opened.path);
 		close(opened.fd);
 	}
@@ -125,6 +127,7 @@ static void list_files(const struct survey *survey)
 			if (!mappings_share_file(&file->mapping, mapping))
 				continue;
 			file->mapping = *mapping;
+			file->bias = file->module ? bias_of(file) : 0;
 			file->is_present = is_known = true;
 		}
 		if (!is_known)
@@ -181,26 +184,43 @@ static bool needs_ptrace(const struct module *executable)
 	return false;
 }
 
-static void bind_file(const struct survey *survey, struct mapped_file *file,
-		      struct module *const *loaded, size_t count, size_t index)
+/* Returns whether it has probes. */
+static bool bind_file(const struct survey *survey, struct mapped_file *file,
+		      const struct uprobe_plan *plan)
 {
-	struct uprobe_engine *engine = survey->engine;
-	struct module_cache *cache;
-	const struct uprobe_plan *plan =
-		planner_uprobes(catalog_lock(engine->catalog, &cache), loaded, count, index);
 	struct open_file opened;
 
-	catalog_unlock(engine->catalog);
 	file->is_bound = true;
 	if (!plan || !plan->steps.count || !open_file(survey, file, &opened))
-		return;
-	bind_plan(engine, survey->process, file, opened.path, plan);
+		return false;
+	bind_plan(survey->engine, survey->process, file, opened.path, plan);
 	close(opened.fd);
-	if (survey->process->is_settled && !survey->process->is_held)
-		catalog_add_gap(engine->catalog,
+	return true;
+}
+
+static void plan_file(const struct survey *survey, struct mapped_file *file,
+		      struct module *const *loaded, size_t count, size_t index)
+{
+	struct catalog *catalog = survey->engine->catalog;
+	struct module_cache *cache;
+	const struct uprobe_plan *plan =
+		planner_uprobes(catalog_lock(catalog, &cache), loaded, count, index);
+
+	catalog_unlock(catalog);
+	if (bind_file(survey, file, plan) && survey->process->is_settled &&
+	    !survey->process->is_held)
+		catalog_add_gap(catalog,
 				"%s got its probes a moment after it was loaded: its first calls "
 				"may be missing",
 				module_path(file->module));
+}
+
+static void bind_fill_ins(const struct survey *survey)
+{
+	array_for_each(file, &survey->process->files)
+		array_for_each(plan, &survey->process->fill_ins)
+			if (!file->is_bound && file->module == (*plan)->module)
+				bind_file(survey, file, *plan);
 }
 
 static void bind_files(const struct survey *survey)
@@ -216,7 +236,7 @@ static void bind_files(const struct survey *survey)
 			array_push(&loaded, file->module);
 	array_for_each(file, &process->files) {
 		if (file->module && !file->is_bound)
-			bind_file(survey, file, loaded.items, loaded.count, index);
+			plan_file(survey, file, loaded.items, loaded.count, index);
 		index += file->module != NULL;
 	}
 	array_free(&loaded);
@@ -238,6 +258,10 @@ void modules_refresh(struct uprobe_engine *engine, struct followed_process *proc
 	if (tgkill((pid_t)process->pid, survey.tid, 0) && errno == ESRCH)
 		survey.tid = (pid_t)process->pid;
 	list_files(&survey);
+	if (engine->fill_in) {
+		bind_fill_ins(&survey);
+		return;
+	}
 	if (!process->is_settled) {
 		/* The loader's probe tells when it has. Unless it is held, it has been going on. */
 		if (!loader_has_started_up(&survey))
@@ -259,4 +283,5 @@ void modules_release(struct uprobe_engine *engine, struct followed_process *proc
 	}
 	array_free(&process->files);
 	array_free(&process->bindings);
+	array_free(&process->fill_ins);
 }

@@ -23,6 +23,7 @@ struct binding {
 struct mapped_file {
 	struct mapping mapping;
 	struct module *module; /* NULL if it is none */
+	uint64_t bias; /* of its addresses in the process */
 	link_list links;
 	struct binding *binding; /* of its plan, if it has one */
 	bool is_bound;
@@ -47,6 +48,7 @@ struct followed_process {
 	uint64_t loader_state; /* the address of its struct r_debug, or 0 */
 	ARRAY(struct mapped_file) files;
 	ARRAY(struct binding *) bindings;
+	ARRAY(const struct uprobe_plan *) fill_ins; /* all that the server has asked for */
 	struct followed_thread *threads;
 	struct goroutine *goroutines;
 	UT_hash_handle hh;
@@ -78,6 +80,7 @@ struct uprobe_engine {
 	const struct record_options *options;
 	struct catalog *catalog;
 	struct roster *roster;
+	struct fill_in *fill_in; /* NULL unless it only helps libweft.so */
 
 	struct uprobe_bpf *programs; /* NULL until they are loaded */
 	struct ring_reader *reader;
@@ -90,6 +93,7 @@ struct uprobe_engine {
 	ARRAY(struct numbered_plan) plans;
 	uint32_t probe_count;
 	uint32_t last_serial;
+	size_t hit_count;
 	size_t function_count; /* that have probes, in all processes */
 	char *failure; /* of the latest module that got none */
 };
@@ -126,6 +130,7 @@ void tasks_take_news(struct uprobe_engine *engine, const struct uprobe_news *new
 /* hits.c */
 
 void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *hit);
+void hits_take_fault(struct uprobe_engine *engine, const struct uprobe_hit *fault);
 
 /* modules.c */
 
@@ -133,6 +138,14 @@ void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *hit);
  */
 void modules_refresh(struct uprobe_engine *engine, struct followed_process *process);
 void modules_release(struct uprobe_engine *engine, struct followed_process *process);
+
+/* fill_in.c */
+
+void fill_in_poll(struct uprobe_engine *engine);
+void fill_in_close(struct fill_in *fill_in);
+
+/* Lists the plan's functions as skipped. */
+void fill_in_give_up(struct uprobe_engine *engine, const struct uprobe_plan *plan);
 
 /* binding.c */
 

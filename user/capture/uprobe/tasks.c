@@ -179,6 +179,27 @@ static void post_end(struct uprobe_engine *engine, const struct followed_thread 
 				    .code = (uint32_t)news->wait_status });
 }
 
+/* libweft.so tells the roster all this itself. It does not wait for a child's probes. */
+static void take_news_beside_patches(struct uprobe_engine *engine, struct followed_process *process,
+				     struct followed_thread *thread, const struct uprobe_news *news)
+{
+	struct followed_process *child;
+
+	if (news->record.kind == RECORD_EXEC || news->record.kind == RECORD_PROCESS_END)
+		process_remove(engine, process);
+	else if (news->record.kind == RECORD_THREAD_END && thread)
+		thread_remove(engine, thread);
+	if (news->record.kind != RECORD_CLONE || news->new_pid == process->pid)
+		return;
+	child = process_add(engine, news->new_pid, process->pid);
+	array_for_each(plan, &process->fill_ins)
+		array_push(&child->fill_ins, *plan);
+	process_mark_stale(engine, child, child->pid);
+	catalog_add_gap(engine->catalog,
+			"functions that cannot be patched got their uprobes a moment after a fork: "
+			"the child's first calls of them may be missing");
+}
+
 void tasks_take_news(struct uprobe_engine *engine, const struct uprobe_news *news)
 {
 	const struct uprobe_record *record = &news->record;
@@ -193,7 +214,9 @@ void tasks_take_news(struct uprobe_engine *engine, const struct uprobe_news *new
 	if (record->lost)
 		thread_note_loss(engine, thread, record->lost, record->time_ns);
 
-	if (record->kind == RECORD_CLONE) {
+	if (engine->fill_in) {
+		take_news_beside_patches(engine, process, thread, news);
+	} else if (record->kind == RECORD_CLONE) {
 		take_clone(engine, process, thread, news);
 	} else if (record->kind == RECORD_EXEC) {
 		take_exec(engine, process, news);
