@@ -245,6 +245,8 @@ static void check(const struct parser *parser, const struct options *options)
 		die("-p is not supported yet with --engine=inproc");
 	if (command->bit == FOR_LIVE && options->data_path && !options->record_first)
 		die("-d (--data) names a trace to keep; add --record, or use weft record");
+	if (options->record.keep_pid && (options->record.pid || options->record.print_times))
+		die("--keep-pid goes with neither -p nor --time: the recorder is not the parent");
 	if (options->view.format == FORMAT_CSV && command->bit != FOR_REPORT)
 		die("--format=csv is for weft report");
 	if (options->record_first && !has_target(options))

@@ -156,3 +156,32 @@ test_info_symbols_and_system() {
 	expect_match dynamic ': usleep '
 	expect_no_match dynamic ': fib '
 }
+
+# The recorder holds standard error until it has finished, so a pipe on that waits for it.
+test_keep_pid() {
+	build varied -pg -O0
+	# shellcheck disable=SC2016
+	capture got sh -c 'echo $$; exec "$0" record --keep-pid sh -c "echo \$\$; exit 3" 2>&1' "$WEFT"
+	expect_status got 3
+	expect_equal "the lines" "$(wc -l <got.out)" 2
+	expect_equal "the pids" "$(uniq got.out | wc -l)" 1
+	weft record --keep-pid ./varied exec 2>&1 | cat
+	expect_calls 'main=2 outer=2 wait=1'
+	weft --keep-pid -F nap ./varied calls 2>&1 | cat >got
+	expect_match got 'nap\(\) \{'
+	capture got weft record --keep-pid ./missing
+	expect_status got 127
+}
+
+test_keep_pid_follows_a_daemon() {
+	build varied -pg -O0
+	mkfifo go
+	weft record --keep-pid --no-libcall -P .@varied \
+		sh -c '{ read -r _ <go; exec ./varied values; } & echo $$ >pid' 2>&1 |
+		cat &
+	await test -s pid
+	await has_ended "$(<pid)"
+	echo >go
+	wait $!
+	expect_calls 'values=1'
+}

@@ -36,6 +36,7 @@ struct drainer {
 	struct catalog *catalog;
 	struct drain drain;
 	struct server server;
+	struct keeper keeper;
 	struct uprobe_engine *uprobes; /* NULL without, and once the file is finished */
 	int channel;
 	int signals;
@@ -93,6 +94,7 @@ give_up(struct drainer *drainer, struct destination *destination, int status)
 	if (drainer->program > 0)
 		kill(drainer->program, SIGKILL); /* it still waits for its first plan */
 	destination_discard(destination);
+	keeper_dismiss(&drainer->keeper, status);
 	notice_send(drainer->channel, NOTICE_EXITED, status, 0);
 	_exit(0);
 }
@@ -151,6 +153,7 @@ static void launch(struct drainer *drainer, struct destination *destination,
 	struct launch launch = { &drainer->server, drainer->uprobes, inheritance, NULL };
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	drainer->server.keeper = drainer->keeper.pid;
 	drainer->program = launch_program(target->path, arguments, &launch);
 	if (launch.obstacle)
 		refuse(drainer, destination, target, launch.obstacle);
@@ -354,13 +357,27 @@ static void watch_attached(struct drainer *drainer)
 	}
 }
 
+/* Nor are those of --keep-pid. One that is in the midst of an exec still has its lane. */
+static void watch_keeper(struct drainer *drainer)
+{
+	if (drainer->program && !keeper_is_alive(&drainer->keeper)) {
+		roster_process_ended(&drainer->drain.roster, drainer->program, -1, monotonic_ns());
+		drainer->program = 0;
+		notice_send(drainer->channel, NOTICE_EXITED, 0, 0);
+	}
+	drainer->has_children = drainer->program || keeper_pool_is_lent(drainer->drain.pool.fd) ||
+				drainer->drain.roster.lanes.count;
+}
+
 void drainer_main(const struct record_options *options, struct destination *destination,
 		  const struct inheritance *inheritance, int channel)
 {
 	static struct drainer drainer;
 	sigset_t watched;
 
-	drainer = (struct drainer){ .options = options, .channel = channel };
+	drainer = (struct drainer){ .options = options,
+				    .keeper = inheritance->keeper,
+				    .channel = channel };
 	sigemptyset(&watched);
 	sigaddset(&watched, SIGCHLD);
 	sigaddset(&watched, SIGTERM);
@@ -373,13 +390,15 @@ void drainer_main(const struct record_options *options, struct destination *dest
 		await_news(&drainer, drain_round(&drainer.drain));
 		if (options->pid)
 			watch_attached(&drainer);
+		if (options->keep_pid)
+			watch_keeper(&drainer);
 		if (drainer.note_ns && drainer.has_children && monotonic_ns() > drainer.note_ns) {
 			say("the program has ended; recording what it left running, until Ctrl-C");
 			drainer.note_ns = 0;
 		}
 	}
 	finish_trace(&drainer);
-	if (options->pid)
+	if (options->pid || options->keep_pid)
 		notice_send(channel, NOTICE_EXITED, 0, 0);
 	reap(&drainer); /* a thread may be held */
 	while (should_go_on(&drainer) && drainer.program)

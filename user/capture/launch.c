@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libiberty/libiberty.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -53,11 +54,25 @@ become_program(const char *path, char *const *arguments, const struct launch *la
 	_exit(write(channel, &error, sizeof(error)) < 0 ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
 }
 
+static pid_t launch_in_keeper(const char *path, struct launch *launch)
+{
+	if (launch->uprobes)
+		launch->obstacle = "--keep-pid needs a program that libweft.so can enter";
+	else if (strpbrk(launch->server->library_path, PRELOAD_SEPARATORS))
+		launch->obstacle = "--keep-pid needs weft in a folder with no space or colon";
+	if (launch->obstacle)
+		return -EINVAL;
+	return keeper_launch(&launch->inheritance->keeper, path,
+			     make_environment(launch->server) + countargv(environ));
+}
+
 pid_t launch_program(const char *path, char *const *arguments, struct launch *launch)
 {
 	int channel[2], error = 0;
 	pid_t pid;
 
+	if (launch->inheritance->keeper.pid)
+		return launch_in_keeper(path, launch);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel))
 		return -errno;
 	pid = fork();

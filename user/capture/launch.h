@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#include "user/capture/keeper.h"
 #include "user/capture/server.h"
 
 /* The statuses that a shell gives. */
@@ -15,6 +16,7 @@
 struct inheritance {
 	sigset_t blocked;
 	struct sigaction on_child;
+	struct keeper keeper;
 };
 
 /* The program waits for one of these two before it runs any of its code. */

@@ -150,12 +150,14 @@ static struct record_result record(const struct record_options *options,
 {
 	const struct sigaction by_default = { .sa_handler = SIG_DFL };
 	struct front front = { .result.exit_status = 1 };
-	struct inheritance inheritance;
+	struct inheritance inheritance = { 0 };
 	int channel[2] = { -1, -1 };
 	pid_t drainer = -1;
 	sigset_t all;
 
 	fflush(NULL);
+	if (options->keep_pid)
+		keeper_split(&inheritance.keeper, options);
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &inheritance.blocked);
 	sigaction(SIGCHLD, &by_default, &inheritance.on_child);

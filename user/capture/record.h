@@ -33,6 +33,7 @@ struct record_options {
 	enum record_clock clock;
 	uint32_t thread_limit; /* of the recorder; 0 for one a CPU */
 	uint32_t realtime_priority; /* of the recorder; 0 for none */
+	bool keep_pid;
 	bool fixed_addresses;
 	bool print_times;
 	bool verbose;

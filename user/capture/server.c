@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "user/base/message.h"
+#include "user/capture/keeper.h"
 #include "user/capture/procfs.h"
 #include "user/capture/uprobe/fill_in.h"
 
@@ -151,6 +152,18 @@ static int open_for(const struct caller *caller, size_t length)
 	return fd;
 }
 
+static bool send_pool(const struct caller *caller, bool same_ids)
+{
+	const struct server *server = caller->server;
+	int lent = server->keeper ? keeper_lend_pool(server->pool_fd) : -1;
+	bool sent = send_reply(caller, same_ids, &server->secret, sizeof(server->secret),
+			       lent < 0 ? server->pool_fd : lent);
+
+	if (lent >= 0)
+		close(lent);
+	return sent;
+}
+
 /* Takes over @fd. Returns whether to go on. */
 static bool answer(const struct caller *caller, const struct request *request, int fd)
 {
@@ -169,8 +182,7 @@ static bool answer(const struct caller *caller, const struct request *request, i
 	if (fd >= 0)
 		close(fd);
 	if (request->kind == REQUEST_JOIN)
-		return send_reply(caller, request->value == (uint32_t)caller->peer.pid,
-				  &server->secret, sizeof(server->secret), server->pool_fd);
+		return send_pool(caller, request->value == (uint32_t)caller->peer.pid);
 	if (request->kind == REQUEST_PLANS && request->value <= REQUEST_MODULE_LIMIT)
 		return send_plans(caller, request->value);
 	if (request->kind != REQUEST_FAILED)
@@ -185,7 +197,9 @@ static bool is_welcome(struct caller *caller)
 	socklen_t size = sizeof(caller->peer);
 
 	return !getsockopt(caller->socket, SOL_SOCKET, SO_PEERCRED, &caller->peer, &size) &&
-	       (caller->peer.uid == geteuid() || procfs_is_descendant(caller->peer.pid));
+	       (caller->peer.uid == geteuid() ||
+		(caller->server->keeper && caller->peer.pid == caller->server->keeper) ||
+		procfs_descends_from(caller->peer.pid, caller->server->keeper ?: getpid()));
 }
 
 static void *serve(void *argument)

@@ -10,6 +10,7 @@ struct server {
 	char *library_path;
 	int library_fd;
 	int pool_fd;
+	pid_t keeper; /* the program, under --keep-pid; else 0 */
 	struct catalog *catalog; /* set before the first server_accept() */
 	struct fill_in *fill_in; /* likewise, if plans may have uprobes */
 };
