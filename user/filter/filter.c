@@ -130,6 +130,7 @@ struct filter *filter_create(const struct filter_options *options)
 		return NULL;
 	filter = must_calloc(1, sizeof(*filter));
 	filter->options = options;
+	filter->classes = must_calloc(TRACE_NUMBER_LIMIT, 1);
 	filter->flags = filter_flags(options);
 	filter->has_conditions = has_conditions(options);
 	filter->levels = options->max_depth ?: UINT32_MAX;
@@ -155,6 +156,7 @@ void filter_destroy(struct filter *filter)
 		free(filter->shapes[page]);
 	}
 	array_free(&filter->switches.flips);
+	free(filter->classes);
 	free(filter);
 }
 
@@ -179,6 +181,11 @@ void filter_add_function(struct filter *filter, const struct trace_function *fun
 	entry->size = function->flags & NO_CODE_OF_ITS_OWN ? UINT32_MAX : function->size;
 	if (found.rules.count)
 		entry->rules = memcpy(must_calloc(1, sizeof(found)), &found, sizeof(found));
+	if (entry->rules)
+		filter->classes[filter->function_count] = CLASS_RULED;
+	else if (entry->hidden || entry->flags & NO_CODE_OF_ITS_OWN ||
+		 entry->size < filter->options->min_size)
+		filter->classes[filter->function_count] = CLASS_NO_RULES;
 	filter->function_count++;
 }
 

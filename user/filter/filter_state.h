@@ -25,6 +25,13 @@ struct filter_function {
 	bool hidden;
 };
 
+/* How much can be said of a function's calls without a look at the rules, the most first. */
+enum function_class {
+	CLASS_SHOWN, /* wherever its caller lets it be */
+	CLASS_NO_RULES,
+	CLASS_RULED,
+};
+
 struct filter {
 	const struct filter_options *options;
 	uint32_t flags; /* of all rules */
@@ -34,6 +41,7 @@ struct filter {
 	struct switches switches;
 
 	/* Pages never move, since tasks read them while they grow. */
+	uint8_t *classes; /* of each function; never moves, and its unused pages cost nothing */
 	uint32_t function_count;
 	uint32_t shape_count;
 	struct filter_function *functions[TRACE_NUMBER_LIMIT >> FUNCTION_PAGE_BITS];

@@ -4,10 +4,12 @@
  * by lasting long enough, or by being what -C asks for.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include "user/filter/filter_state.h"
 
 #define OUTPUT_EVENTS 512
+#define STRETCH_DEPTH 256 /* less, so that its pushes never fill the output */
 
 /* What a frame hands down to its callees. */
 struct scope {
@@ -299,6 +301,75 @@ static void take_with_care(struct output *output, const struct event *event)
 		take(output, event);
 }
 
+/* A run of plain entries and exits that all have one fate, found without making their scopes. */
+struct stretch {
+	const struct event *end;
+	size_t depth;
+	const struct event *open[STRETCH_DEPTH]; /* the entries that it leaves open */
+};
+
+/* It ends before an exit of a call that began earlier, or that has lasted @too_long_ns. */
+static inline __attribute__((always_inline)) void
+find_stretch(struct stretch *stretch, const struct filter *filter, const struct event *event,
+	     const struct event *end, enum function_class classes, size_t max_depth,
+	     uint64_t too_long_ns)
+{
+	const struct event **open = stretch->open, **const full = open + max_depth;
+
+	for (; event < end; event++) {
+		if (event->kind == EVENT_ENTRY) {
+			if (open == full || filter->classes[event->value] > classes)
+				break;
+			*open++ = event;
+		} else if (event->kind == EVENT_EXIT && open > stretch->open &&
+			   (too_long_ns == UINT64_MAX ||
+			    event->time_ns - open[-1]->time_ns < too_long_ns)) {
+			open--;
+		} else {
+			break;
+		}
+	}
+	stretch->end = event;
+	stretch->depth = open - stretch->open;
+}
+
+/* The short cut for calls that no rule names. Returns the first event that it leaves. */
+static const struct event *take_stretch(struct output *output, const struct event *event,
+					const struct event *end)
+{
+	struct filter_task *task = output->task;
+	const struct filter *filter = task->filter;
+	const struct scope *scope = &task->scopes.items[task->scopes.count - 1];
+	bool hopeless = !scope->levels || !scope->selected || scope->excluded ||
+			filter->flags & TRIGGER_CALLER;
+	bool passes = !hopeless && !task->holds;
+	struct stretch stretch;
+
+	if (hopeless)
+		find_stretch(&stretch, filter, event, end, CLASS_NO_RULES, STRETCH_DEPTH, UINT64_MAX);
+	else if (!passes)
+		find_stretch(&stretch, filter, event, end, CLASS_NO_RULES, STRETCH_DEPTH,
+			     scope->min_duration_ns);
+	else if (filter->flags & (TRIGGER_SWITCHES | TRIGGER_SIZE))
+		return event;
+	else
+		find_stretch(&stretch, filter, event, end, CLASS_SHOWN,
+			     MIN(scope->levels, STRETCH_DEPTH), UINT64_MAX);
+	if (stretch.end == event)
+		return event;
+	if (passes)
+		flush(output);
+	for (size_t at = 0; at < stretch.depth; at++)
+		push(output, stretch.open[at]);
+	if (passes) {
+		output->count = 0; /* those pushes are among the stretch's own events */
+		task->sink(task->context, event, stretch.end - event);
+	}
+	if (stretch.end[-1].kind == EVENT_EXIT)
+		task->owner_kept = passes;
+	return stretch.end;
+}
+
 static inline void open_output(struct output *output, struct filter_task *task)
 {
 	output->task = task;
@@ -307,15 +378,19 @@ static inline void open_output(struct output *output, struct filter_task *task)
 
 void filter_task_run(struct filter_task *task, const struct event *events, size_t count)
 {
+	const struct event *const end = events + count;
 	bool careful = task->filter->has_conditions || task->filter->flags & TRIGGER_FINISH;
 	struct output output;
 
 	open_output(&output, task);
-	for (const struct event *event = events; event < events + count; event++) {
-		if (careful)
+	for (const struct event *event = events; event < end; event++) {
+		if (careful) {
 			take_with_care(&output, event);
-		else
-			take(&output, event);
+			continue;
+		}
+		if (event->kind == EVENT_ENTRY && (event = take_stretch(&output, event, end)) == end)
+			break;
+		take(&output, event);
 	}
 	flush(&output);
 }
