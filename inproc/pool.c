@@ -7,6 +7,7 @@
 
 #include "inproc/system.h"
 
+#define READY_BLOCKS 16
 #define NAP_NS 100000000
 #define NAP_SPINS 4000000 /* roughly as long, where a sandbox forbids sleeping */
 #define PATIENCE_NAPS 100
@@ -29,6 +30,9 @@ bool pool_attach(int fd)
 	segments[0] = as_segment(sys(SYS_mmap, 0, SEGMENT_BYTES + BLOCK_BYTES,
 				     PROT_READ | PROT_WRITE, MAP_SHARED, fd));
 	pool = (struct pool_header *)segments[0];
+	/* A page fault takes as long as a hundred calls, and would be put down to one of them. */
+	if (pool)
+		sys(SYS_madvise, (long)pool, READY_BLOCKS * BLOCK_BYTES, MADV_POPULATE_WRITE);
 	return pool != NULL;
 }
 
