@@ -14,6 +14,7 @@ measure_skip() {
 	race 1 weft
 	calls=$(count_calls weft)
 	while read -r -d , filter; do
+		# shellcheck disable=SC2034 # race() reads it
 		read -ra OPTIONS <<<"$filter"
 		race "$RUNS" weft uftrace
 		row "$1 ${filter:0:34}" "$(added_us weft) * 1000 / $calls" \

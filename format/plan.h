@@ -29,8 +29,8 @@ enum plan_hook {
 
 /* What a function does to the number of levels that the filter shows below it. */
 enum gate_action {
-	GATE_PLAIN, /* uses one up; only such a call is ever skipped */
-	GATE_PASS, /* leaves it */
+	GATE_PLAIN, /* uses one up */
+	GATE_PASS, /* leaves it; those after this matter even where none is left */
 	GATE_SELECT, /* starts it afresh */
 	GATE_EXCLUDE, /* makes it 0 */
 	GATE_OPEN, /* something else, so that all below it is recorded */

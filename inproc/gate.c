@@ -13,13 +13,15 @@ struct gate_frame {
 	uintptr_t slot;
 	uint32_t levels; /* how many may be shown below it */
 	uint32_t most_levels; /* of its chain of tail calls, which can close back to any link */
+	bool excludes;
 };
 
 struct gate {
-	/* The hooks skip a plain call whose slot lies in this range, */
+	/* The hooks skip calls whose slots lie in this range, */
 	uint64_t shut_low;
 	uint64_t shut_size;
 	uint64_t top_slot; /* and report an exit from here upwards. */
+	uint32_t last_skipped; /* of enum gate_action */
 
 	bool busy; /* a signal handler that finds it so only opens it */
 	uint32_t depth;
@@ -29,6 +31,7 @@ struct gate {
 _Static_assert(offsetof(struct gate, shut_low) == GATE_SHUT_LOW, "the hooks read it");
 _Static_assert(offsetof(struct gate, shut_size) == GATE_SHUT_SIZE, "the hooks read it");
 _Static_assert(offsetof(struct gate, top_slot) == GATE_TOP_SLOT, "the hooks read it");
+_Static_assert(offsetof(struct gate, last_skipped) == GATE_LAST_SKIPPED, "the hooks read it");
 
 __thread struct gate this_gate = { .top_slot = UINT64_MAX };
 
@@ -76,6 +79,7 @@ static void end_change(struct gate *gate)
 	const struct gate_frame *top = &gate->frames[gate->depth];
 
 	gate->top_slot = top->slot;
+	gate->last_skipped = top->excludes ? GATE_OPEN : GATE_PASS;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	gate->shut_size = top->levels ? 0 : top->slot - gate->shut_low;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -114,10 +118,13 @@ void gate_enter(uint32_t action, uintptr_t slot, bool by_tail_call)
 	if (top->slot == slot) {
 		top->most_levels = MAX(top->most_levels, levels_below(action, top->most_levels));
 		top->levels = action == GATE_EXCLUDE ? 0 : top->most_levels;
-	} else if (levels != top->levels && gate->depth + 1 < GATE_FRAMES) {
+		top->excludes = action == GATE_EXCLUDE;
+	} else if ((levels != top->levels || action == GATE_EXCLUDE) &&
+		   gate->depth + 1 < GATE_FRAMES) {
 		gate->frames[++gate->depth] =
 			(struct gate_frame){ slot, levels,
-					     by_tail_call ? MAX(levels, top->levels) : levels };
+					     by_tail_call ? MAX(levels, top->levels) : levels,
+					     action == GATE_EXCLUDE };
 	} else if (levels > top->levels) {
 		top->levels = top->most_levels = GATE_UNLIMITED;
 	}

@@ -14,6 +14,7 @@
 #define GATE_SHUT_LOW 0
 #define GATE_SHUT_SIZE 8
 #define GATE_TOP_SLOT 16
+#define GATE_LAST_SKIPPED 24
 #define HOOK_PAGE_RSEQ 0
 #define HOOK_PAGE_PROCESS 8
 #define LANE_BLOCK 0

@@ -240,8 +240,9 @@ HOOK hook_gate
 	sub	%fs:GATE_SHUT_LOW(%rax), %rdx
 	cmp	%fs:GATE_SHUT_SIZE(%rax), %rdx
 	jae	1f
-	cmpl	$0, ARGUMENT(%rsp)		/* GATE_PLAIN */
-	jne	1f
+	mov	ARGUMENT(%rsp), %ecx
+	cmp	%fs:GATE_LAST_SKIPPED(%rax), %ecx
+	ja	1f
 	LEAVE_TO_BODY HOOK_CALL_BYTES
 1:	xor	%edx, %edx
 	IS_STUB	SLOT(%rsp)
