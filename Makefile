@@ -47,6 +47,8 @@ $(BUILD)/obj/%.o: %
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
+$(BUILD)/obj/user/values/prototypes.c.o: $(wildcard user/values/*.protos)
+
 $(BUILD)/pic/%.o: %
 	@mkdir -p $(@D)
 	$(COMPILE) $(INPROC_CFLAGS) -c -o $@ $<

@@ -105,6 +105,18 @@ SETTER(add_signal)
 	return NULL;
 }
 
+SETTER(add_watch)
+{
+	return values_add_watch(member, text) ? NULL : "cpu or var:NAME, up to 8 times";
+}
+
+SETTER(add_prototypes)
+{
+	if (!values_add_prototypes(member, text))
+		exit(1);
+	return NULL;
+}
+
 SETTER(add_tids)
 {
 	struct session_options *session = member;
@@ -231,6 +243,19 @@ const struct option_row option_table[] = {
 	{ "nop", 0, NULL, FOR_RECORDING, set_flag, AT(nop),
 	  "run the program under weft, but trace and keep nothing" },
 
+	{ "auto-args", 'a', NULL, FOR_RECORDING, set_flag, AT(values.automatic),
+	  "record all arguments and results whose types are known" },
+	{ "argument", 'A', "FUNC[@SPEC,...]", FOR_RECORDING, add_pattern, 0,
+	  "record FUNC's arguments, such as f@arg1/s,fparg1" },
+	{ "retval", 'R', "FUNC[@SPEC]", FOR_RECORDING, add_pattern, 0,
+	  "record FUNC's result, such as f@retval/i32" },
+	{ "prototypes", 0, "FILE", FOR_RECORDING, add_prototypes, AT(values),
+	  "C declarations of functions that have no DWARF" },
+	{ "watch", 'W', "cpu|var:NAME", FOR_RECORDING, add_watch, AT(values),
+	  "mark where the CPU or a global variable has changed" },
+	{ "srcline", 0, NULL, FILTERING, set_flag, AT(view.source_lines),
+	  "record, or show, where each function is defined" },
+
 	{ "filter", 'F', "FUNC", FILTERING, add_pattern, 0,
 	  "keep only FUNC and what it calls" },
 	{ "notrace", 'N', "FUNC", FILTERING, add_pattern, 0,
@@ -352,8 +377,7 @@ const struct option_row option_table[] = {
 	ACCEPTED("libmcount-path", 0, "PATH"),	ACCEPTED("libmcount-single", 0, NULL),
 	ACCEPTED("no-pltbind", 0, NULL),	ACCEPTED("kernel-skip-out", 0, NULL),
 
-	REFUSED("agent", 'g', NULL),		REFUSED("argument", 'A', "SPEC"),
-	REFUSED("auto-args", 'a', NULL),
+	REFUSED("agent", 'g', NULL),
 	REFUSED("chrome", 0, NULL),
 	REFUSED("Event", 'E', "EVENT"),
 	REFUSED("flame-graph", 0, NULL),
@@ -362,10 +386,8 @@ const struct option_row option_table[] = {
 	REFUSED("list-event", 0, NULL),
 	REFUSED("mermaid", 0, NULL),
 	REFUSED("port", 0, "PORT"),
-	REFUSED("retval", 'R', "SPEC"),		REFUSED("run-cmd", 0, "COMMAND"),
+	REFUSED("run-cmd", 0, "COMMAND"),
 	REFUSED("sample-time", 0, "TIME"),	REFUSED("script", 'S', "FILE"),
-	REFUSED("srcline", 0, NULL),
-	REFUSED("watch", 'W', "POINT"),
 	{ 0 },
 };
 /* clang-format on */

@@ -165,6 +165,9 @@ static bool compile_pattern(struct options *options, char letter, const char *te
 	struct patch_rule patch = { .unpatch = letter == 'U' };
 	struct filter_rule rule;
 
+	if (letter == 'A' || letter == 'R')
+		return values_add_rule(&options->values, letter == 'A' ? "-A" : "-R", text,
+				       options->view.syntax);
 	if (letter != 'P' && letter != 'U') {
 		if (rule_parse(&rule, letter, text, options->view.syntax))
 			array_push(&options->filter.rules, rule);
@@ -207,6 +210,8 @@ static void connect_layers(struct options *options, char **argv)
 	record->command_line = argv;
 	record->symbol_folder = options->session.symbol_folder;
 	record->filter = &options->filter;
+	record->values = &options->values;
+	options->values.source_lines = options->view.source_lines;
 	record->plan.filter = &options->filter;
 	record->plan.min_size = options->filter.min_size;
 	options->view.triggers = &options->filter;
@@ -287,6 +292,7 @@ void options_free(struct options *options)
 		pattern_destroy(rule->pattern);
 	array_free(&options->filter.rules);
 	array_free(&options->patch_rules);
+	value_options_free(&options->values);
 	array_free(&options->patterns);
 	array_for_each(memory, &options->file_memory)
 		free(*memory);

@@ -34,6 +34,7 @@ struct options {
 	ARRAY(struct typed_pattern) patterns;
 	ARRAY(struct patch_rule) patch_rules;
 	struct filter_options filter;
+	struct value_options values;
 	struct record_options record;
 	struct session_options session;
 	struct view_options view;

@@ -23,6 +23,12 @@ enum plan_hook {
 	/* Right before a HOOK_ENTRY, with an enum gate_action. It may jump over that. */
 	HOOK_GATE,
 
+	/*
+	 * In place of an entry hook, with rows to run. It is given a raw code: RAW_ENTRY,
+	 * RAW_BARE_ENTRY or, where the function reports its entry itself, RAW_SCOPE_ENTRY.
+	 */
+	HOOK_VALUES,
+
 	HOOK_INTERCEPT, /* at the entry of a function below, with its number */
 	PLAN_HOOKS
 };
@@ -52,6 +58,11 @@ enum plan_intercept {
 	INTERCEPT_MAKECONTEXT,
 	INTERCEPT_SIGALTSTACK,
 	INTERCEPT_BACKTRACE, /* _Unwind_Backtrace */
+
+	/* Only where values are captured. */
+	INTERCEPT_MMAP,
+	INTERCEPT_MPROTECT,
+	INTERCEPT_MUNMAP, /* and whatever else takes the same range away */
 	PLAN_INTERCEPTS
 };
 
@@ -70,13 +81,14 @@ struct plan_patch {
 
 /*
  * Followed by the patches, sorted by address and disjoint; by a uint32_t for each place in the
- * code that holds a 32-bit distance into the module; and by the code.
+ * code that holds a 32-bit distance into the module; by the code; and by the recording's table of
+ * capture steps so far.
  */
 struct plan_header {
 	uint32_t patch_count;
 	uint32_t link_count;
 	uint32_t code_bytes;
-	uint32_t reserved;
+	uint32_t capture_steps;
 	uint64_t module_start; /* the span of its segments, in ELF addresses */
 	uint64_t module_end;
 };

@@ -38,6 +38,9 @@
 #define RAW_NAME 15 /* the thread names itself */
 #define RAW_KINDS 16
 
+/* An entry or an exit, followed by the samples of format/capture.h, which say its kind. */
+#define RAW_VALUES 0xff
+
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>

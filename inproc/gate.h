@@ -9,6 +9,8 @@
 
 #pragma GCC visibility push(hidden)
 
+extern bool gate_is_working;
+
 /* Takes the recorder's settings. Call whenever it has planned a module. */
 void gate_update(void);
 

@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unwind.h>
 
@@ -11,6 +12,7 @@
 #include "inproc/gate.h"
 #include "inproc/lane.h"
 #include "inproc/modules.h"
+#include "inproc/peek.h"
 #include "inproc/process.h"
 #include "inproc/system.h"
 #include "inproc/thread.h"
@@ -104,12 +106,37 @@ static void on_prctl(struct arch_call *call)
 	before_prctl(call->sp, call->arguments);
 }
 
+/* Memory that becomes unreadable, or a file that could be cut short, must not be read directly. */
+static void before_mapping(int number, const uint64_t *arguments)
+{
+	if (number == SYS_munmap || (number == SYS_mmap && arguments[3] & MAP_FIXED) ||
+	    (number == SYS_mprotect && !(arguments[2] & PROT_READ)) || number == SYS_mremap ||
+	    number == SYS_pkey_mprotect)
+		peek_distrust(arguments[0], arguments[1]);
+}
+
+static void on_mmap(struct arch_call *call)
+{
+	before_mapping(SYS_mmap, call->arguments);
+}
+
+static void on_mprotect(struct arch_call *call)
+{
+	before_mapping(SYS_mprotect, call->arguments);
+}
+
+static void on_munmap(struct arch_call *call)
+{
+	before_mapping(SYS_munmap, call->arguments);
+}
+
 static void on_syscall(struct arch_call *call)
 {
 	const uint64_t *arguments = call->arguments + 1;
 	const struct clone_args *clone3 = (const struct clone_args *)arguments[0];
 	int number = (int)call->arguments[0];
 
+	before_mapping(number, arguments);
 	if (ARCH_IS_FORK(number))
 		on_fork(call);
 	else if (number == SYS_clone)
@@ -225,6 +252,9 @@ void intercept(enum plan_intercept number, struct arch_call *call)
 		[INTERCEPT_MAKECONTEXT] = on_makecontext,
 		[INTERCEPT_SIGALTSTACK] = on_sigaltstack,
 		[INTERCEPT_BACKTRACE] = on_backtrace,
+		[INTERCEPT_MMAP] = on_mmap,
+		[INTERCEPT_MPROTECT] = on_mprotect,
+		[INTERCEPT_MUNMAP] = on_munmap,
 	};
 
 	handlers[number](call);

@@ -45,7 +45,7 @@ static bool move_on(struct lane *lane, struct block *full, uint64_t *rseq)
 }
 
 static bool append(const struct writer *writer, uint32_t code, uintptr_t address,
-		   const union raw_payload *payload)
+		   struct raw_event *payload, size_t bytes)
 {
 	struct lane *lane = writer->lane;
 	uint64_t no_rseq;
@@ -54,11 +54,6 @@ static bool append(const struct writer *writer, uint32_t code, uintptr_t address
 	for (;;) {
 		struct block *block = __atomic_load_n(&lane->block, __ATOMIC_ACQUIRE);
 		uint32_t lost = lane->lost;
-		struct {
-			struct raw_event lost;
-			struct raw_event event;
-			union raw_payload payload;
-		} bytes;
 		uint64_t ticks;
 
 		if (__atomic_load_n(&lane->process, __ATOMIC_ACQUIRE) != process_serial()) {
@@ -67,12 +62,10 @@ static bool append(const struct writer *writer, uint32_t code, uintptr_t address
 			continue;
 		}
 		ticks = process_ticks();
-		bytes.lost = raw_event_make(ticks, raw_code(RAW_LOST, 0), lost);
-		bytes.event = raw_event_make(ticks, code, address);
-		if (payload)
-			bytes.payload = *payload;
-		if (arch_lane_append(lane, block, lost ? &bytes.lost : &bytes.event,
-				     RAW_BYTES * (size_t)(!!lost + 1 + !!payload), rseq)) {
+		payload[-2] = raw_event_make(ticks, raw_code(RAW_LOST, 0), lost);
+		payload[-1] = raw_event_make(ticks, code, address);
+		if (arch_lane_append(lane, block, payload - 1 - !!lost,
+				     RAW_BYTES * (size_t)(!!lost + 1) + bytes, rseq)) {
 			lane->lost = 0;
 			return true;
 		}
@@ -82,27 +75,27 @@ static bool append(const struct writer *writer, uint32_t code, uintptr_t address
 }
 
 static bool append_without_signals(const struct writer *writer, uint32_t code, uintptr_t address,
-				   const union raw_payload *payload)
+				   struct raw_event *payload, size_t bytes)
 {
 	const uint64_t all = UINT64_MAX;
 	uint64_t old;
 	long failed = sys(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&old, sizeof(old));
-	bool written = append(writer, code, address, payload);
+	bool written = append(writer, code, address, payload, bytes);
 
 	if (!failed)
 		sys(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old, 0, sizeof(old));
 	return written;
 }
 
-void lane_emit(uint32_t code, uintptr_t address, const union raw_payload *payload)
+void lane_emit_long(uint32_t code, uintptr_t address, void *payload, size_t bytes)
 {
 	struct writer writer;
 
 	if (!pool_is_drained())
 		return;
 	writer = thread_writer(address);
-	if (writer.lane &&
-	    (writer.rseq ? append : append_without_signals)(&writer, code, address, payload)) {
+	if (writer.lane && (writer.rseq ? append : append_without_signals)(&writer, code, address,
+									   payload, bytes)) {
 		if (writer.may_go_fast)
 			writer.lane->fast_process = writer.lane->process;
 		return;
@@ -112,4 +105,14 @@ void lane_emit(uint32_t code, uintptr_t address, const union raw_payload *payloa
 		writer.lane->lost++;
 		writer.lane->fast_process = NEVER_FAST;
 	}
+}
+
+void lane_emit(uint32_t code, uintptr_t address, const union raw_payload *payload)
+{
+	union raw_payload room[LANE_HEADROOM_BYTES / RAW_BYTES + 1];
+	union raw_payload *copy = &room[LANE_HEADROOM_BYTES / RAW_BYTES];
+
+	if (payload)
+		*copy = *payload;
+	lane_emit_long(code, address, copy, payload ? sizeof(*payload) : 0);
 }

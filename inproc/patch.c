@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "inproc/bytes.h"
+#include "inproc/capture.h"
 #include "inproc/system.h"
 
 #define LOWEST_ADDRESS 0x10000
@@ -17,7 +18,7 @@ static void (*const hooks[PLAN_HOOKS])(void) = {
 	[HOOK_ENTRY] = hook_entry,	   [HOOK_ENTRY_BARE] = hook_entry_bare,
 	[HOOK_UNWRAP] = hook_unwrap,	   [HOOK_UNWRAP_CALLERS] = hook_unwrap_callers,
 	[HOOK_EXIT] = hook_exit_bare,	   [HOOK_GATE] = hook_gate,
-	[HOOK_INTERCEPT] = hook_intercept,
+	[HOOK_INTERCEPT] = hook_intercept, [HOOK_VALUES] = hook_entry_values,
 };
 
 static uintptr_t page_down(uintptr_t address)
@@ -122,6 +123,7 @@ int patch_module(struct plan_header *plan, uintptr_t bias, struct code_region *r
 		return (int)address;
 	*region = (struct code_region){ (void *)address, bytes };
 
+	capture_learn_rows(code + plan->code_bytes, plan->capture_steps);
 	shift = (int32_t)(address - bias);
 	memcpy(code, hooks, sizeof(hooks));
 	for (uint32_t at = 0; at < plan->link_count; at++)

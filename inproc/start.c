@@ -3,10 +3,12 @@
 #include <signal.h>
 
 #include "format/own_code.h"
+#include "inproc/capture.h"
 #include "inproc/errand.h"
 #include "inproc/exec.h"
 #include "inproc/lane.h"
 #include "inproc/modules.h"
+#include "inproc/peek.h"
 #include "inproc/pool.h"
 #include "inproc/process.h"
 #include "inproc/system.h"
@@ -86,4 +88,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	lane_emit(raw_code(RAW_UNWRAPPED, 0), (uintptr_t)&vdso, NULL);
 	catch_signals();
 	modules_start((const char *)auxiliary_value(environment, AT_EXECFN), vdso);
+	if (capture_is_wanted())
+		peek_start((const Elf64_Phdr *)auxiliary_value(environment, AT_PHDR),
+			   auxiliary_value(environment, AT_PHNUM));
 }

@@ -11,25 +11,31 @@
 uintptr_t stub_returns[STUB_COUNT];
 uint32_t stub_chains[STUB_COUNT];
 uint32_t stub_buckets[STUB_BUCKETS];
+uint32_t stub_result_buckets[STUB_BUCKETS];
+uint64_t stub_result_rows[STUB_COUNT - STUB_FIRST_RESULT];
 
-static uint32_t last_stub;
+static uint32_t last_plain_stub;
+static uint32_t last_result_stub = STUB_FIRST_RESULT - 1;
 
 /* Two threads that race here make two stubs for one call site, and both work. */
-uint32_t stub_create(uintptr_t return_address)
+uint32_t stub_create_with_rows(uintptr_t return_address, uint64_t rows)
 {
-	uint32_t *bucket = &stub_buckets[(return_address >> STUB_BUCKET_SHIFT) % STUB_BUCKETS];
-	uint32_t stub = __atomic_load_n(&last_stub, __ATOMIC_RELAXED);
+	uint32_t *bucket = stub_bucket(return_address, rows);
+	uint32_t *last_stub = rows ? &last_result_stub : &last_plain_stub;
+	uint32_t stub = __atomic_load_n(last_stub, __ATOMIC_RELAXED);
 
 	do {
-		if (stub == STUB_COUNT - 1) {
+		if (stub + 1 == (rows ? STUB_COUNT : STUB_FIRST_RESULT)) {
 			pool_report(TROUBLE_STUBS);
 			gate_give_up();
 			return 0;
 		}
-	} while (!__atomic_compare_exchange_n(&last_stub, &stub, stub + 1, true, __ATOMIC_RELAXED,
+	} while (!__atomic_compare_exchange_n(last_stub, &stub, stub + 1, true, __ATOMIC_RELAXED,
 					      __ATOMIC_RELAXED));
 	stub++;
 	stub_returns[stub] = return_address;
+	if (rows)
+		stub_result_rows[stub - STUB_FIRST_RESULT] = rows;
 	stub_chains[stub] = __atomic_load_n(bucket, __ATOMIC_RELAXED);
 	while (!__atomic_compare_exchange_n(bucket, &stub_chains[stub], stub, true,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
@@ -37,13 +43,16 @@ uint32_t stub_create(uintptr_t return_address)
 	return stub;
 }
 
+uint32_t stub_create(uintptr_t return_address)
+{
+	return stub_create_with_rows(return_address, 0);
+}
+
 void stub_unwrap(uintptr_t *slot)
 {
-	uintptr_t stub = (*slot - (uintptr_t)stub_arena) >> STUB_SHIFT;
-
-	if (stub >= STUB_COUNT)
+	if (!stub_is(*slot))
 		return;
-	*slot = stub_returns[stub];
+	*slot = stub_returns[stub_number(*slot)];
 	gate_enter(GATE_OPEN, (uintptr_t)slot, true);
 	lane_emit(raw_code(RAW_UNWRAPPED, 0), (uintptr_t)slot, NULL);
 }

@@ -143,11 +143,17 @@ long sys_call(const long number_and_arguments[7])
 }
 
 /* The kernel reads the new mask before it sees that the request is nonsense. */
-bool sys_can_read(const void *pointer)
+long sys_ask_readable(const void *pointer)
 {
 	uintptr_t word = (uintptr_t)pointer & -sizeof(uint64_t);
+	long error = word ? sys(SYS_rt_sigprocmask, -1, (long)word, 0, sizeof(uint64_t)) : -EFAULT;
 
-	return word && sys(SYS_rt_sigprocmask, -1, (long)word, 0, sizeof(uint64_t)) != -EFAULT;
+	return error == -EINVAL ? 0 : error == -EFAULT ? -EFAULT : -EPERM;
+}
+
+bool sys_can_read(const void *pointer)
+{
+	return sys_ask_readable(pointer) != -EFAULT;
 }
 
 void *sys_allocate(size_t bytes)

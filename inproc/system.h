@@ -18,6 +18,9 @@ long sys_call(const long number_and_arguments[7]);
 #define sys_allowed(...) sys_call_allowed((const long[7]){ __VA_ARGS__ })
 bool sys_call_allowed(const long number_and_arguments[7]);
 
+/* Returns 0 if the word at @pointer is mapped, -EFAULT if not, -EPERM if it may not be asked. */
+long sys_ask_readable(const void *pointer);
+
 /* Whether the word at @pointer is mapped. Where a sandbox forbids asking, any but NULL is. */
 bool sys_can_read(const void *pointer);
 

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "format/capture.h"
 #include "format/plan.h"
 
 #define ARCH_ELF_MACHINE EM_X86_64
@@ -160,6 +161,7 @@ bool arch_can_move(const struct instruction *instruction);
 
 /* Each of these appends to @snippet. */
 void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argument);
+void arch_write_value_hook(struct snippet *snippet, uint32_t code, struct capture_rows rows);
 void arch_write_jump(struct snippet *snippet, struct place to);
 void arch_write_jump_through(struct snippet *snippet, uint64_t slot);
 void arch_write_short_jump(struct snippet *snippet, uint64_t from, uint64_t to);

@@ -3,6 +3,8 @@
 
 /* The arena: one stub for each call site that has called a traced function. */
 #define STUB_COUNT (1 << 19)
+#define STUB_FIRST_RESULT \
+	(3 << 17) /* from here on, for a call site and rows that capture results */
 #define STUB_SHIFT 4
 #define STUB_RETURN_OFFSET 4 /* the body returns this far into its stub */
 
@@ -20,6 +22,9 @@
 #define LANE_BLOCK 0
 #define LANE_FAST_PROCESS 8
 
+/* A hook that captures is followed by a no-op of this length, which ends in its rows. */
+#define ROWS_BYTES 7
+
 #ifndef __ASSEMBLER__
 
 #include <asm/prctl.h>
@@ -29,6 +34,8 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
+
+#include "format/capture.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -63,6 +70,34 @@ void hook_unwrap_callers(void);
 void hook_exit_bare(void);
 void hook_gate(void);
 void hook_intercept(void);
+void hook_entry_values(void);
+
+/* Those that calls pass values in, by their numbers in DWARF. */
+struct arch_registers {
+	uint64_t by_number[12];
+};
+
+#define ARCH_FLOAT_BYTES 16
+
+/* Stores ARCH_FLOAT_BYTES. */
+void arch_read_float(unsigned number, void *value);
+
+/* What a trampoline has given the hook that returns to @place. */
+static inline uint32_t arch_hook_argument(const uintptr_t *slot)
+{
+	return (uint32_t)slot[-1];
+}
+
+static inline struct capture_rows arch_hook_rows(const char *place)
+{
+	struct capture_rows rows;
+
+	__builtin_memcpy(&rows, place + 4 + ROWS_BYTES - sizeof(rows), sizeof(rows));
+	return rows;
+}
+
+/* Appends a raw event as the hooks do. Returns false if that takes the slow path. */
+bool arch_append_fast(uint32_t code, uintptr_t address, const void *payload, size_t bytes);
 
 extern const char stub_arena[];
 

@@ -38,6 +38,14 @@ void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argu
 	PUT(snippet, OP_INDIRECT, 0x64, 0x24, 0xd8); /* jmp *-40(%rsp) */
 }
 
+/* The rows are the operand of a no-op, so whatever jumps over a hook can jump over this one. */
+void arch_write_value_hook(struct snippet *snippet, uint32_t code, struct capture_rows rows)
+{
+	arch_write_hook(snippet, HOOK_VALUES, code);
+	PUT(snippet, 0x0f, (uint8_t)OP_LONG_NOP, 0x80);
+	put(snippet, &rows, sizeof(rows));
+}
+
 void arch_write_jump(struct snippet *snippet, struct place to)
 {
 	PUT(snippet, OP_JUMP);

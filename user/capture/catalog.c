@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "user/base/message.h"
+#include "user/capture/catalog_state.h"
 #include "user/capture/program.h"
 
 #define NOT_IN_TRACE UINT32_MAX
@@ -27,37 +27,6 @@ struct listed_module {
 struct named_module {
 	char *name;
 	uint32_t in_trace;
-};
-
-struct placement {
-	uint64_t bias;
-	struct module *module;
-};
-
-struct layout {
-	UT_hash_handle hh;
-	uint32_t number; /* from 1 */
-	size_t count;
-	struct placement placements[];
-};
-
-struct catalog {
-	pthread_mutex_t lock;
-	const struct record_options *options;
-	struct module_cache *cache;
-	struct planner *planner;
-	struct trace_writer *writer;
-	struct filter *filter;
-	struct gate_settings *gate;
-	uint32_t *known_sites;
-
-	ARRAY(struct listed_module *) modules;
-	struct listed_module *modules_by_address;
-	ARRAY(struct layout *) layouts;
-	struct layout *layouts_by_content;
-	ARRAY(struct named_module) named_modules;
-	ARRAY(char *) gaps;
-	size_t skipped;
 };
 
 static struct listed_module *list_module(struct catalog *catalog, const struct module *module)
@@ -109,13 +78,17 @@ struct catalog *catalog_create(const struct record_options *options, struct modu
 			       struct trace_writer *writer, struct filter *filter)
 {
 	struct catalog *catalog = must_calloc(1, sizeof(*catalog));
+	struct plan_options plan = options->plan;
 
 	pthread_mutex_init(&catalog->lock, NULL);
 	catalog->options = options;
 	catalog->cache = modules;
 	catalog->writer = writer;
 	catalog->filter = filter;
-	catalog->planner = planner_create(&options->plan, on_skip, catalog);
+	catalog->cookbook = plan.cookbook = cookbook_create(options->values, options->filter);
+	if (cookbook_captures(catalog->cookbook))
+		catalog->recipes = must_calloc(TRACE_NUMBER_LIMIT, sizeof(*catalog->recipes));
+	catalog->planner = planner_create(&plan, on_skip, catalog);
 	/* It never moves, so that pairing reads it without the lock. Untouched pages are free. */
 	catalog->known_sites = must_calloc(SITE_ID_LIMIT, sizeof(uint32_t));
 	catalog->known_sites[0] = 1;
@@ -139,6 +112,7 @@ void catalog_close(struct catalog *catalog)
 	for (size_t at = 0; at < options->plan.rule_count; at++)
 		pattern_report_unmatched(options->plan.rules[at].pattern);
 	filter_report_unmatched(options->filter, catalog->filter);
+	cookbook_report(catalog->cookbook);
 	array_for_each(gap, &catalog->gaps)
 		if (!options->replayed)
 			say("%s", *gap);
@@ -296,26 +270,20 @@ static uint32_t named_module_in_trace(struct catalog *catalog, const char *name)
 	return number;
 }
 
+uint32_t catalog_number_function(struct catalog *catalog, const struct trace_function *function,
+				 const char *module_name)
+{
+	return add_function(catalog, *function, named_module_in_trace(catalog, module_name),
+			    module_name);
+}
+
 uint32_t catalog_add_function(struct catalog *catalog, const struct trace_function *function,
 			      const char *module_name)
 {
 	uint32_t number;
 
 	pthread_mutex_lock(&catalog->lock);
-	number = add_function(catalog, *function, named_module_in_trace(catalog, module_name),
-			      module_name);
-	pthread_mutex_unlock(&catalog->lock);
-	return number;
-}
-
-uint32_t catalog_add_shape(struct catalog *catalog, const struct value_shape *shape)
-{
-	uint32_t number;
-
-	pthread_mutex_lock(&catalog->lock);
-	if (catalog->filter)
-		filter_add_shape(catalog->filter, shape);
-	number = trace_writer_add_shape(catalog->writer, shape);
+	number = catalog_number_function(catalog, function, module_name);
 	pthread_mutex_unlock(&catalog->lock);
 	return number;
 }
@@ -331,8 +299,10 @@ static uint32_t function_of_site(struct catalog *catalog, uint32_t id)
 		return catalog->known_sites[id] - 1;
 	if (!planner_site(catalog->planner, id, &site))
 		return NO_FUNCTION;
+	cookbook_add_source(catalog->cookbook, (struct module *)site.module, &site.function);
 	number = add_function(catalog, site.function, module_in_trace(catalog, site.module),
 			      module_path(site.module));
+	catalog_publish_recipes(catalog, id, number);
 	__atomic_store_n(&catalog->known_sites[id], number + 1, __ATOMIC_RELEASE);
 	return number;
 }
@@ -349,8 +319,8 @@ uint32_t catalog_function(struct catalog *catalog, uint32_t site)
 	return number;
 }
 
-static const struct placement *placement_at(const struct catalog *catalog, uint32_t number,
-					    uint64_t address)
+const struct placement *catalog_placement_at(const struct catalog *catalog, uint32_t number,
+					     uint64_t address)
 {
 	const struct layout *layout;
 
@@ -374,7 +344,7 @@ uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t 
 	uint32_t number = NO_FUNCTION;
 
 	pthread_mutex_lock(&catalog->lock);
-	placement = placement_at(catalog, layout, address);
+	placement = catalog_placement_at(catalog, layout, address);
 	if (placement)
 		number = function_of_site(catalog,
 					  planner_site_at(catalog->planner, placement->module,

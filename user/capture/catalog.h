@@ -56,6 +56,23 @@ uint32_t catalog_add_function(struct catalog *catalog, const struct trace_functi
 /* Copies @shape into the trace, and returns the number for its EVENT_VALUES. */
 uint32_t catalog_add_shape(struct catalog *catalog, const struct value_shape *shape);
 
+/* For each function, its recipes with their shapes, or NULL. It is NULL itself if none has any. */
+const struct recipes *const *catalog_recipes(const struct catalog *catalog);
+
+struct module_span {
+	uint64_t start;
+	uint64_t size;
+};
+
+/* Where the modules of a layout lie; an empty span ends them. */
+const struct module_span *catalog_spans(struct catalog *catalog, uint32_t layout);
+
+/* The function or the variable that begins at @address, or NULL. */
+const char *catalog_symbol_at(struct catalog *catalog, uint32_t layout, uint64_t address);
+
+/* The shape that names the call before @return_address, which is 0 for a tail call. */
+uint32_t catalog_call_site(struct catalog *catalog, uint32_t layout, uint64_t return_address);
+
 /* These give a function's number in the trace, or NO_FUNCTION. */
 uint32_t catalog_function(struct catalog *catalog, uint32_t site);
 uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t address);

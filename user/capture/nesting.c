@@ -28,6 +28,15 @@ void nesting_emit(struct nesting *nesting, enum event_kind kind, uint32_t value)
 		nesting_flush(nesting);
 }
 
+void nesting_attach(struct nesting *nesting, const struct event *events, size_t count)
+{
+	_Static_assert(BLOCK_EVENTS + VALUE_WORD_LIMIT <= COUNT_OF(nesting->events), "they fit");
+	memcpy(nesting->events + nesting->count, events, count * sizeof(*events));
+	nesting->count += count;
+	if (nesting->count >= BLOCK_EVENTS)
+		nesting_flush(nesting);
+}
+
 static void emit_frame(struct nesting *nesting, enum event_kind kind, const struct frame *frame)
 {
 	if (frame->function != NO_FUNCTION)
@@ -270,6 +279,7 @@ void pairing_finish(struct pairing *pairing, uint64_t unwind_ns)
 	pairing->current->runner = NULL;
 	stack_free_frames(&pairing->home);
 	array_free(&pairing->overlay);
+	array_free(&pairing->held_values);
 }
 
 struct fork_snapshot {

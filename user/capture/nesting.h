@@ -31,6 +31,9 @@ static inline bool frame_is_scope(const struct frame *frame)
 
 /* All of these happen at the pairing's last_ns. */
 void nesting_emit(struct nesting *nesting, enum event_kind kind, uint32_t value);
+
+/* Takes one EVENT_VALUES with its words. */
+void nesting_attach(struct nesting *nesting, const struct event *events, size_t count);
 void nesting_flush(struct nesting *nesting);
 
 void nesting_push(struct nesting *nesting, enum event_kind kind, struct frame frame);

@@ -16,6 +16,8 @@ struct pair_workspace *pair_workspace_create(struct catalog *catalog)
 	struct pair_workspace *workspace = must_calloc(1, sizeof(*workspace));
 
 	workspace->catalog = catalog;
+	workspace->sampler.catalog = catalog;
+	workspace->recipes = catalog_recipes(catalog);
 	workspace->known_sites = catalog_known_sites(catalog);
 	return workspace;
 }
@@ -100,6 +102,54 @@ static void leave(struct nesting *nesting, uint64_t sp)
 		nesting_pop(nesting, EVENT_EXIT);
 }
 
+static const struct recipes *recipes_of(const struct pair_workspace *workspace, uint32_t function)
+{
+	return workspace->recipes && function < TRACE_NUMBER_LIMIT ? workspace->recipes[function] :
+								     NULL;
+}
+
+static void enter_with_values(struct pair_workspace *workspace, uint32_t kind, uint32_t site,
+			      uint64_t sp)
+{
+	struct sampler *sampler = &workspace->sampler;
+	struct nesting *nesting = &workspace->nesting;
+	uint32_t function = catalog_function(workspace->catalog, site);
+	const struct recipes *recipes = recipes_of(workspace, function);
+
+	if (!recipes || (kind > RAW_BARE_TAIL_ENTRY && kind != RAW_SCOPE_ENTRY)) {
+		nesting_emit(nesting, EVENT_LOST, 1);
+		return;
+	}
+	sampler_watch(sampler, nesting, &recipes->entry, kind == RAW_SCOPE_ENTRY);
+	if (kind == RAW_SCOPE_ENTRY) {
+		sampler_hold(sampler, nesting->pairing, function, recipes);
+		return;
+	}
+	enter(workspace, kind, site, sp);
+	sampler_attach(sampler, nesting, &recipes->entry);
+	if (kind == RAW_BARE_ENTRY || kind == RAW_BARE_TAIL_ENTRY)
+		sampler_forgo_result(nesting, &recipes->exit);
+	sampler_watch(sampler, nesting, &recipes->entry, true);
+}
+
+/* Each function in a chain of tail calls has a sample of its own, or shares one. */
+static void leave_with_values(struct pair_workspace *workspace, uint64_t sp)
+{
+	struct nesting *nesting = &workspace->nesting;
+	const struct stack *stack = nesting->pairing->current;
+
+	abandon_up_to(nesting, sp - 1);
+	while (stack_top(stack)->sp == sp && !frame_is_scope(stack_top(stack))) {
+		const struct recipes *recipes = recipes_of(workspace, stack_top(stack)->function);
+
+		if (recipes)
+			sampler_watch(&workspace->sampler, nesting, &recipes->exit, false);
+		nesting_pop(nesting, EVENT_EXIT);
+		if (recipes)
+			sampler_attach(&workspace->sampler, nesting, &recipes->exit);
+	}
+}
+
 static void enter_scope(struct pair_workspace *workspace, uint64_t sp, union raw_payload payload)
 {
 	struct known_scope *known = scope_slot(workspace, payload.scope.function);
@@ -123,6 +173,7 @@ static void enter_scope(struct pair_workspace *workspace, uint64_t sp, union raw
 				nesting_abandon(nesting, top - stack->frames - 1);
 	}
 	nesting_push(nesting, EVENT_ENTRY, frame);
+	sampler_release(nesting, frame.function);
 }
 
 static void leave_scope(struct nesting *nesting, uint32_t tag)
@@ -174,7 +225,8 @@ static bool apply(struct pair_workspace *workspace, struct raw_event event,
 	uint32_t value = raw_event_code(event) & RAW_VALUE_MASK;
 	uint64_t sp = raw_event_address(event);
 
-	if (kind == RAW_LOST || kind >= RAW_KINDS) {
+	if (kind == RAW_LOST ||
+	    (kind >= RAW_KINDS && !(kind == RAW_VALUES && workspace->sampler.count))) {
 		nesting_emit(nesting, EVENT_LOST, kind == RAW_LOST ? (uint32_t)sp : 1);
 		return true;
 	}
@@ -185,6 +237,13 @@ static bool apply(struct pair_workspace *workspace, struct raw_event event,
 	switch (kind) {
 	case RAW_EXIT:
 		leave(nesting, sp);
+		break;
+	case RAW_VALUES:
+		kind = workspace->sampler.samples->head.kind;
+		if (kind == RAW_EXIT)
+			leave_with_values(workspace, sp);
+		else
+			enter_with_values(workspace, kind, value, sp);
 		break;
 	case RAW_SCOPE_ENTRY:
 		enter_scope(workspace, sp, payload);
@@ -231,8 +290,9 @@ static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 		struct raw_event event;
 		uint64_t time_ns;
 		uint32_t kind;
+		size_t more;
 
-		if (!pairing->overlay.count)
+		if (!pairing->overlay.count && !pairing->held_values.count)
 			plain_run(pairing, run, MIN(turn, until));
 		if (run->next >= run->end)
 			return PAIR_AT_END;
@@ -255,9 +315,12 @@ static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 			return PAIR_NO_CALL;
 		if (raw_has_payload(kind) && run->next + 1 < run->end)
 			payload = read_payload(run->next);
+		more = kind == RAW_VALUES ?
+			       sampler_take(&run->workspace->sampler, run->next + 1, run->end) :
+			       raw_has_payload(kind);
 		if (!apply(run->workspace, event, payload, offset <= run->turn))
 			return PAIR_OUT_OF_TURN;
-		run->next += 1 + raw_has_payload(kind);
+		run->next += 1 + more;
 	}
 }
 

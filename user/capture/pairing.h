@@ -29,6 +29,11 @@ struct pairing {
 	ARRAY(uint32_t) overlay;
 	uint64_t overlay_ns; /* when the outermost was entered */
 
+	/* Values that wait for their function to report itself; and a hash of each watched one. */
+	ARRAY(struct event) held_values;
+	uint32_t held_function;
+	uint64_t watched[WATCH_LIMIT];
+
 	uint64_t last_ns;
 	event_sink_fn *sink;
 	void *context;

@@ -1,7 +1,7 @@
 /* Inside pairing: the tight loop for plain calls, and what it shares with the general rules. */
 #pragma once
 
-#include "user/capture/nesting.h"
+#include "user/capture/samples.h"
 
 #define SCOPE_CACHE_BITS 14
 
@@ -17,7 +17,9 @@ struct known_scope {
 struct pair_workspace {
 	struct catalog *catalog;
 	const uint32_t *known_sites;
+	const struct recipes *const *recipes;
 	struct nesting nesting;
+	struct sampler sampler;
 	struct known_scope scopes[1 << SCOPE_CACHE_BITS];
 };
 

@@ -25,6 +25,7 @@ struct record_options {
 	char *const *command_line; /* weft's own, for `weft info` */
 	const char *symbol_folder; /* --with-syms */
 	const struct filter_options *filter;
+	struct value_options *values; /* or NULL */
 	struct plan_options plan;
 	struct kernel_options kernel;
 	uint64_t max_bytes; /* 0 for no limit */

@@ -74,12 +74,14 @@ static struct plan lay_out(struct builder *builder)
 		.patch_count = builder->patches.count,
 		.link_count = builder->links.count,
 		.code_bytes = builder->code.count,
+		.capture_steps = builder->row_steps,
 		.module_start = builder->image->start,
 		.module_end = builder->image->end,
 	};
 	size_t patch_bytes = header.patch_count * sizeof(struct plan_patch);
 	size_t link_bytes = header.link_count * sizeof(uint32_t);
-	size_t size = sizeof(header) + patch_bytes + link_bytes + header.code_bytes;
+	size_t row_bytes = header.capture_steps * sizeof(struct capture_step);
+	size_t size = sizeof(header) + patch_bytes + link_bytes + header.code_bytes + row_bytes;
 	uint8_t *bytes = must_realloc(NULL, size, 1);
 	uint8_t *next = mempcpy(bytes, &header, sizeof(header));
 
@@ -87,7 +89,9 @@ static struct plan lay_out(struct builder *builder)
 	next = mempcpy(next, builder->patches.items, patch_bytes);
 	if (link_bytes)
 		next = mempcpy(next, builder->links.items, link_bytes);
-	memcpy(next, builder->code.items, header.code_bytes);
+	next = mempcpy(next, builder->code.items, header.code_bytes);
+	if (row_bytes)
+		memcpy(next, builder->rows, row_bytes);
 	return (struct plan){ .bytes = bytes, .size = size };
 }
 

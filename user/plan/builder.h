@@ -10,6 +10,8 @@ struct builder {
 	ARRAY(struct plan_patch) patches;
 	ARRAY(uint32_t) links;
 	ARRAY(uint8_t) code;
+	const struct capture_step *rows;
+	size_t row_steps;
 };
 
 void builder_init(struct builder *builder, const struct image *image);

@@ -31,6 +31,11 @@ static const struct row {
 	{ "__longjmp_chk", IN_LIBC, INTERCEPT_LONGJMP },
 	{ "makecontext", IN_LIBC, INTERCEPT_MAKECONTEXT },
 	{ "sigaltstack", IN_LIBC, INTERCEPT_SIGALTSTACK },
+	{ "mmap", IN_LIBC, INTERCEPT_MMAP },
+	{ "mprotect", IN_LIBC, INTERCEPT_MPROTECT },
+	{ "pkey_mprotect", IN_LIBC, INTERCEPT_MUNMAP },
+	{ "munmap", IN_LIBC, INTERCEPT_MUNMAP },
+	{ "mremap", IN_LIBC, INTERCEPT_MUNMAP },
 	{ "dlopen", IN_LIBC, GUARD_ONLY },
 	{ "dlmopen", IN_LIBC, GUARD_ONLY },
 	{ "dlsym", IN_LIBC, GUARD_ONLY },
@@ -79,12 +84,14 @@ static void find(struct module *module, bool thorough, const struct row *row,
 		array_push(intercepts, intercept);
 }
 
-void intercepts_find(struct module *module, bool thorough, intercept_list *intercepts)
+void intercepts_find(struct module *module, bool thorough, bool with_values,
+		     intercept_list *intercepts)
 {
 	enum home home = home_of(module);
 
 	for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
-		if (row->home == home)
+		if (row->home == home &&
+		    (with_values || row->kind < INTERCEPT_MMAP || row->kind > INTERCEPT_MUNMAP))
 			find(module, thorough, row, intercepts);
 }
 

@@ -16,7 +16,8 @@ struct intercept {
 typedef ARRAY(struct intercept) intercept_list;
 
 /* With @thorough it reads all of the module's names, which only a traced module is worth. */
-void intercepts_find(struct module *module, bool thorough, intercept_list *intercepts);
+void intercepts_find(struct module *module, bool thorough, bool with_values,
+		     intercept_list *intercepts);
 
 /* The function that reads an unwinder's context for this kind of intercept, or 0. */
 uint64_t intercepts_find_accessor(struct module *module, bool thorough, enum plan_intercept kind);

@@ -38,6 +38,7 @@ struct part {
 	/* What the planner decided. */
 	bool patched : 1;
 	bool traced : 1;
+	bool reports_values; /* it reports itself, but its arguments can be had only at its entry */
 	bool always_guarded : 1;
 	bool intercepted : 1;
 	uint8_t intercept;

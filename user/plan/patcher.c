@@ -45,6 +45,23 @@ static void write_gate(struct patcher *patcher, struct snippet *hooks, uint32_t 
 		arch_write_hook(hooks, HOOK_GATE, gate_action_of(patcher, id));
 }
 
+/* @kind is RAW_ENTRY, RAW_BARE_ENTRY or RAW_SCOPE_ENTRY. */
+static void write_entry_hook(struct patcher *patcher, struct snippet *hooks, uint32_t id,
+			     uint32_t kind)
+{
+	const struct recipes *recipes =
+		unit_recipes(patcher->unit, patcher->options, patcher->sites, id);
+
+	if (kind != RAW_SCOPE_ENTRY)
+		write_gate(patcher, hooks, id, kind == RAW_BARE_ENTRY);
+	if (recipes)
+		arch_write_value_hook(
+			hooks, raw_code(kind, id),
+			(struct capture_rows){ recipes->entry.row, recipes->exit.row });
+	else
+		arch_write_hook(hooks, kind == RAW_ENTRY ? HOOK_ENTRY : HOOK_ENTRY_BARE, id);
+}
+
 /* The code that calls to @import go to instead, or 0 if they are left alone. */
 static uint32_t call_trampoline(struct patcher *patcher, const struct import *import)
 {
@@ -56,8 +73,11 @@ static uint32_t call_trampoline(struct patcher *patcher, const struct import *im
 
 		if (call.callers_read)
 			arch_write_hook(&snippet, HOOK_UNWRAP_CALLERS, call.callers_read);
-		write_gate(patcher, &snippet, call.site, call.hook == HOOK_ENTRY_BARE);
-		arch_write_hook(&snippet, call.hook, call.site);
+		if (call.site)
+			write_entry_hook(patcher, &snippet, call.site,
+					 call.hook == HOOK_ENTRY ? RAW_ENTRY : RAW_BARE_ENTRY);
+		else
+			arch_write_hook(&snippet, call.hook, 0);
 		arch_write_jump_through(&snippet, import->slot);
 		patcher->call_trampolines[index] = builder_next_place(&patcher->builder).address;
 		builder_add_code(&patcher->builder, &snippet);
@@ -127,8 +147,8 @@ static bool needs_exits(const struct patcher *patcher, const struct part *part)
 
 static bool needs_entry(const struct patcher *patcher, const struct part *part)
 {
-	return part->traced || part->intercepted || needs_guard(patcher, part) ||
-	       unwraps_callers(patcher, part);
+	return part->traced || part->reports_values || part->intercepted ||
+	       needs_guard(patcher, part) || unwraps_callers(patcher, part);
 }
 
 /* Returns the offset in @hooks at which they are entered. */
@@ -169,11 +189,13 @@ static void write_entry(struct patcher *patcher, struct rewrite *rewrite, struct
 
 		site->bare |= bare;
 		site->exit_unseen |= bare && !exits_seen;
-		write_gate(patcher, hooks, id, bare);
-		arch_write_hook(hooks, bare ? HOOK_ENTRY_BARE : HOOK_ENTRY, id);
+		write_entry_hook(patcher, hooks, id, bare ? RAW_BARE_ENTRY : RAW_ENTRY);
 	} else if (guarded) {
 		arch_write_hook(hooks, HOOK_UNWRAP, 0);
 	}
+	if (part->reports_values)
+		write_entry_hook(patcher, hooks, sites_function_id(patcher->sites, &function),
+				 RAW_SCOPE_ENTRY);
 }
 
 static bool has_calls_to_edit(const struct part *part)
@@ -307,6 +329,7 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 	rewrite_free(&patcher.rewrite);
 	rewrite_free(&patcher.neighbour);
 	free(patcher.call_trampolines);
+	patcher.builder.rows = cookbook_table(options->cookbook, &patcher.builder.row_steps);
 	plan = builder_finish(&patcher.builder);
 	plan.uprobes =
 		uprobe_plan_unpatched(unit, options, sites, patcher.code, &patcher.unpatched);

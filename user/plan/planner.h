@@ -12,6 +12,7 @@
 #include "format/trace.h"
 #include "user/filter/filter.h"
 #include "user/symbols/module.h"
+#include "user/values/cookbook.h"
 
 #define SITE_ID_LIMIT (1u << 24)
 
@@ -30,6 +31,7 @@ struct plan_options {
 	const struct patch_rule *rules; /* the last that matches decides */
 	size_t rule_count;
 	const struct filter_options *filter; /* or NULL */
+	struct cookbook *cookbook; /* or NULL */
 	uint32_t min_size; /* -Z */
 	bool no_libcall;
 	bool nest_libcall; /* -l */

@@ -73,6 +73,19 @@ static const char *obstacle_of(const struct unit *unit, const struct part *part,
 	return NULL;
 }
 
+const struct recipes *unit_recipes(const struct unit *unit, const struct plan_options *options,
+				   struct sites *sites, uint32_t id)
+{
+	struct site *site = sites_get(sites, id);
+
+	if (!site || !options->cookbook)
+		return NULL;
+	cookbook_add_source(options->cookbook, (struct module *)site->module, &site->function);
+	return cookbook_prepare(
+		options->cookbook, id, (struct module *)site->module, &site->function,
+		unit->key.is_executable && !(site->function.flags & FUNCTION_LIBRARY_CALL));
+}
+
 static void choose_functions(struct unit *unit, const struct plan_options *options,
 			     struct sites *sites, struct code *code)
 {
@@ -100,6 +113,9 @@ static void choose_functions(struct unit *unit, const struct plan_options *optio
 		}
 		array_push(&unit->recorded, part->start);
 		part->traced = !part->reports_itself;
+		part->reports_values =
+			part->reports_itself && cookbook_captures(options->cookbook) &&
+			unit_recipes(unit, options, sites, sites_function_id(sites, &function));
 		unit->makes_stubs |= part->traced && unit->allows_stubs;
 	}
 }
@@ -167,7 +183,8 @@ struct unit *unit_create(struct unit_key key, const struct plan_options *options
 			    imports_show_instrumentation(dynamic);
 	unit->allows_stubs = !options->entries_only &&
 			     !(unit->is_surveyed && names_show_stack_walker(key.module));
-	intercepts_find(key.module, unit->is_surveyed, &unit->intercepts);
+	intercepts_find(key.module, unit->is_surveyed, cookbook_captures(options->cookbook),
+			&unit->intercepts);
 	if (unit->is_surveyed)
 		imports_read(dynamic, &unit->imports);
 	unit->code = survey(unit, options, sites);

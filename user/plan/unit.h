@@ -57,6 +57,10 @@ void unit_destroy(struct unit *unit);
 struct code *unit_take_code(struct unit *unit, const struct plan_options *options,
 			    struct sites *sites);
 
+/* How the values of site @id are captured, or NULL. It gives the site its source line too. */
+const struct recipes *unit_recipes(const struct unit *unit, const struct plan_options *options,
+				   struct sites *sites, uint32_t id);
+
 bool unit_records(const struct unit *unit, uint64_t address);
 
 /* Applies -P, -U and -Z. @by_default holds where no pattern matches. */

@@ -53,8 +53,16 @@ static bool try_descriptor(const struct debug_search *search, struct symbol_tabl
 	if (fd < 0)
 		return false;
 	if (image_open(&file, fd)) {
-		added = is_same_build(search, &file) && symbol_table_add_elf(table, file.elf);
-		image_close(&file);
+		GElf_Shdr header;
+
+		added = is_same_build(search, &file) &&
+			(search->with_dwarf ?
+				 elf_find_section(file.elf, ".debug_info", &header) != NULL :
+				 symbol_table_add_elf(table, file.elf));
+		if (added && search->with_dwarf)
+			*search->with_dwarf = file;
+		else
+			image_close(&file);
 	}
 	close(fd);
 	return added;
@@ -97,7 +105,8 @@ bool debug_file_add_from_folder(const struct debug_search *search, struct symbol
 	return try_path(search, table, must_format("%s/%s", folder, name)) ||
 	       try_path(search, table, must_format("%s/%s.debug", folder, name)) ||
 	       (link && try_path(search, table, must_format("%s/%s", folder, link))) ||
-	       try_build_id(search, table, folder) || sym_file_add_symbols(search, table);
+	       try_build_id(search, table, folder) ||
+	       (!search->with_dwarf && sym_file_add_symbols(search, table));
 }
 
 static bool try_debug_link(const struct debug_search *search, struct symbol_table *table)
@@ -165,6 +174,6 @@ void debug_file_add_symbols(const struct debug_search *search, struct symbol_tab
 	    try_build_id(search, table, SYSTEM_FOLDER) || try_debug_link(search, table) ||
 	    try_debuginfod(search, table))
 		return;
-	if (search->image)
+	if (search->image && !search->with_dwarf)
 		add_mini_debug_info(search->image, table);
 }

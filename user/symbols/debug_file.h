@@ -8,6 +8,8 @@ struct debug_search {
 	const char *path;
 	const char *build_id; /* "" if it has none */
 	const struct image *image; /* NULL if the module itself is no longer at hand */
+	struct image
+		*with_dwarf; /* if set, only a file with DWARF will do, and it is left open here */
 };
 
 /* Adds the symbols of the first file that belongs to this very build, if there is one. */

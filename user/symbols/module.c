@@ -14,6 +14,8 @@
 #include "arch.h"
 #include "user/base/hash.h"
 #include "user/symbols/debug_file.h"
+#include "user/symbols/dwarf.h"
+#include "user/symbols/variables.h"
 
 /* A file that is rewritten in place keeps its inode, but not its time of change. */
 struct identity {
@@ -30,6 +32,11 @@ struct module {
 	struct dynamic dynamic;
 	struct symbol_table symbols;
 	bool has_symbols;
+	struct symbol_table variables;
+	bool has_variables;
+	struct dwarf_index *dwarf;
+	struct image debug_file; /* where that lies, unless in the module */
+	bool sought_dwarf;
 	UT_hash_handle hh;
 };
 
@@ -66,6 +73,11 @@ static void free_module(struct module *module)
 {
 	if (module->has_symbols)
 		symbol_table_free(&module->symbols);
+	if (module->has_variables)
+		symbol_table_free(&module->variables);
+	dwarf_index_destroy(module->dwarf);
+	if (module->debug_file.elf)
+		image_close(&module->debug_file);
 	image_close(&module->image);
 	free(module->path);
 	free(module->build_id);
@@ -228,7 +240,7 @@ static void name_main(struct module *module)
 const struct symbol_table *module_symbols(struct module *module)
 {
 	struct debug_search search = { module->cache->symbol_folder, module->path, module->build_id,
-				       &module->image };
+				       &module->image, NULL };
 
 	if (module->has_symbols)
 		return &module->symbols;
@@ -243,10 +255,37 @@ const struct symbol_table *module_symbols(struct module *module)
 	return &module->symbols;
 }
 
+const struct symbol_table *module_variables(struct module *module)
+{
+	if (!module->has_variables) {
+		module->has_variables = true;
+		symbol_table_init(&module->variables);
+		variables_read(&module->variables,
+			       module->debug_file.elf ? module->debug_file.elf : module->image.elf);
+	}
+	return &module->variables;
+}
+
+struct dwarf_index *module_dwarf(struct module *module)
+{
+	struct debug_search search = { module->cache->symbol_folder, module->path, module->build_id,
+				       &module->image, &module->debug_file };
+
+	if (module->sought_dwarf)
+		return module->dwarf;
+	module->sought_dwarf = true;
+	module->dwarf = dwarf_index_create(module->image.elf);
+	if (!module->dwarf)
+		debug_file_add_symbols(&search, NULL);
+	if (module->debug_file.elf)
+		module->dwarf = dwarf_index_create(module->debug_file.elf);
+	return module->dwarf;
+}
+
 static void find_recorded_symbols(struct module_cache *cache, const char *path,
 				  const char *build_id, struct recorded_build *build)
 {
-	struct debug_search search = { cache->symbol_folder, path, build_id, NULL };
+	struct debug_search search = { cache->symbol_folder, path, build_id, NULL, NULL };
 	struct module *module =
 		module_cache_open(cache, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 	bool may_be_same = module && !strcmp(module->build_id, build_id);

@@ -37,6 +37,10 @@ char *symbols_find_name(struct module_cache *cache, const char *path, const char
 const struct image *module_image(const struct module *module);
 const struct dynamic *module_dynamic(const struct module *module);
 const struct symbol_table *module_symbols(struct module *module);
+const struct symbol_table *module_variables(struct module *module);
+
+/* Its own, or that of a separate debug file; or NULL. */
+struct dwarf_index *module_dwarf(struct module *module);
 
 bool module_is_go(const struct module *module);
 bool module_is_loader(const struct module *module);

@@ -8,16 +8,7 @@
  * Every register survives, and so do the flags. Scratch lies in the red zone, which is dead at a
  * call and which signals leave alone. The slow paths are C that uses no vector register.
  */
-#include "arch/x86_64/inproc/macros.h"
-
-/* Offsets from %rsp in a hook that a trampoline called. */
-#define SLOT		16		/* the function's return address */
-#define ARGUMENT	8
-#define BODY		-8		/* for the stub to call */
-#define STUB_NEXT	-16		/* the trampoline's way on, if the slot is popped */
-#define BODY_NEXT	-24		/* and if it is not */
-#define JUMP_BYTES	4
-#define HOOK_CALL_BYTES	15
+#include "arch/x86_64/inproc/hook.h"
 
 /* In every hook. */
 #define SAVED_RAX	-32
@@ -58,48 +49,6 @@
 	call	call_c
 	lea	SCRATCH_BYTES(%rsp), %rsp
 	.cfi_adjust_cfa_offset -SCRATCH_BYTES
-.endm
-
-/*
- * The start of a restartable sequence that appends \bytes to this thread's block, at (%rsi,%rcx).
- * A signal handler's events thus come wholly before or after, in the order of their times.
- */
-.macro RESERVE name, bytes
-.L\name\()_retry:
-	mov	hook_page + HOOK_PAGE_RSEQ(%rip), %rax
-	test	%rax, %rax
-	jz	.L\name\()_slow
-	mov	this_thread@gottpoff(%rip), %rsi
-	lea	.L\name\()_sequence(%rip), %rdx
-	mov	%rdx, %fs:(%rax)
-.L\name\()_start:
-	mov	hook_page + HOOK_PAGE_PROCESS(%rip), %eax
-	cmp	%eax, %fs:LANE_FAST_PROCESS(%rsi)
-	jne	.L\name\()_slow
-	mov	%fs:LANE_BLOCK(%rsi), %rsi
-	mov	(%rsi), %ecx
-	cmp	$BLOCK_BYTES - \bytes, %ecx
-	ja	.L\name\()_slow
-.endm
-
-/* Its end. In: %eax = code, %rdx = address. */
-.macro COMMIT name, bytes
-	shl	$16, %rdx
-	mov	%rdx, 8(%rsi,%rcx)
-	mov	%eax, 6(%rsi,%rcx)
-	rdtsc
-	mov	%eax, (%rsi,%rcx)
-	mov	%dx, 4(%rsi,%rcx)
-	add	$\bytes, %ecx
-	mov	%ecx, (%rsi)
-.L\name\()_end:
-	SEQUENCE .L\name\()_sequence, .L\name\()_start, .L\name\()_end, .L\name\()_abort
-.endm
-
-/* The paths that leave it, up to the code that calls the slow path. */
-.macro DETOUR name
-	ABORT	.L\name\()_abort, .L\name\()_retry
-.L\name\()_slow:
 .endm
 
 /* A hook unwinds as the function itself would at its entry: trampolines have no unwind table. */

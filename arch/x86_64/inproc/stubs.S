@@ -51,12 +51,21 @@ stub_arena:
 	 *	jmp	hook_exit
 	 */
 	.set	n, 0
-	.rept	STUB_COUNT
+	.rept	STUB_FIRST_RESULT
 	.byte	0xff, 0x54, 0x24, 0xe0, 0xff, 0x35
 	.long	stub_returns + 8 * n - . - 4
 	.byte	0xe9
 	.long	hook_exit - . - 4
 	.byte	0xcc
+	.set	n, n + 1
+	.endr
+	/* The same, but for its end: `call hook_exit_values; ret`. So the hook learns which it is. */
+	.rept	STUB_COUNT - STUB_FIRST_RESULT
+	.byte	0xff, 0x54, 0x24, 0xe0, 0xff, 0x35
+	.long	stub_returns + 8 * n - . - 4
+	.byte	0xe8
+	.long	hook_exit_values - . - 4
+	.byte	0xc3
 	.set	n, n + 1
 	.endr
 	.cfi_endproc

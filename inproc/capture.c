@@ -1,0 +1,199 @@
+/* Runs rows of capture steps. Like the hooks, it is safe on any thread and in any handler. */
+#include "inproc/capture.h"
+
+#include <link.h>
+#include <sys/param.h>
+#include <sys/rseq.h>
+
+#include "format/plan.h"
+#include "format/value.h"
+#include "inproc/bytes.h"
+#include "inproc/gate.h"
+#include "inproc/lane.h"
+#include "inproc/modules.h"
+#include "inproc/peek.h"
+#include "inproc/process.h"
+#include "inproc/stub.h"
+#include "inproc/system.h"
+
+#define ROW_BITS 16
+
+typedef uint64_t word __attribute__((may_alias, aligned(1)));
+
+struct call {
+	const struct arch_registers *registers;
+	uintptr_t *slot;
+	uint32_t kind;
+};
+
+static struct capture_step rows[CAPTURE_TABLE_STEPS];
+static size_t known_steps;
+
+void capture_learn_rows(const void *table, size_t steps)
+{
+	if (steps <= known_steps || steps > CAPTURE_TABLE_STEPS)
+		return;
+	memcpy(rows + known_steps, (const char *)table + known_steps * sizeof(*rows),
+	       (steps - known_steps) * sizeof(*rows));
+	known_steps = steps;
+}
+
+bool capture_is_wanted(void)
+{
+	return known_steps;
+}
+
+static uint64_t current_cpu(void)
+{
+	uint32_t cpu = UINT32_MAX;
+
+	if (hook_page.rseq)
+		cpu = ((const struct rseq *)(arch_thread_pointer() + __rseq_offset))->cpu_id;
+	if ((int32_t)cpu < 0)
+		sys(SYS_getcpu, (long)&cpu);
+	return cpu;
+}
+
+static char *add_string(const struct call *call, char *out, uintptr_t address, uint64_t length,
+			bool counted)
+{
+	struct sample_string *string = (struct sample_string *)out;
+	char *text = out + sizeof(*string);
+	/* One byte more tells whether it ends right at the limit. */
+	size_t wanted = counted ? MIN(length, CAPTURE_STRING_BYTES) : CAPTURE_STRING_BYTES + 1;
+	size_t got = address ? peek(text, address, wanted, !counted, (uintptr_t)call->slot) : 0;
+	bool whole = counted ? got == length : got && !text[got - 1];
+
+	string->length = MIN(got - (whole && !counted), CAPTURE_STRING_BYTES);
+	if (whole)
+		string->state = STRING_WHOLE;
+	else
+		string->state = got ? STRING_CUT : address ? STRING_UNREADABLE : STRING_NULL;
+	return text + capture_padded(string->length);
+}
+
+/* The steps that are too rare or too long to slow the others down. */
+static __attribute__((noinline)) char *
+run_step(const struct call *call, const struct capture_step *step, struct sample *sample, char *out)
+{
+	const char *data = (const char *)(sample + 1);
+	uintptr_t slot = (uintptr_t)call->slot, address = slot + step->from;
+
+	switch (step->action) {
+	case CAPTURE_FLOAT_REGISTER:
+		arch_read_float(step->from, out);
+		return out + step->size;
+	case CAPTURE_CALLER:
+		*(word *)out = stub_is(*call->slot) ? 0 : *call->slot;
+		return out + step->size;
+	case CAPTURE_CPU:
+		*(word *)out = current_cpu();
+		return out + step->size;
+	case CAPTURE_STRING:
+		return add_string(call, out, *(const word *)(data + step->from), 0, false);
+	case CAPTURE_COUNTED_STRING:
+		return add_string(call, out, *(const word *)(data + step->from),
+				  *(const word *)(data + step->size), true);
+	case CAPTURE_MEMORY:
+		address = *(const word *)(data + step->from);
+		break;
+	case CAPTURE_VARIABLE:
+		address = _r_debug.r_map->l_addr + step->from;
+		break;
+	default:
+		break;
+	}
+	if (!address || peek(out, address, step->size, false, slot) < step->size) {
+		sample->failed |= 1u << step->bit;
+		memset(out, 0, step->size);
+	}
+	return out + capture_padded(step->size);
+}
+
+/* Returns the end of the sample that it makes at @start. */
+static inline char *run_row(const struct call *call, uint16_t row, bool more, char *start)
+{
+	struct sample *sample = (struct sample *)start;
+	const struct capture_step *step = &rows[row] + 1, *end = step + rows[row].from;
+	char *out = (char *)(sample + 1);
+
+	*sample = (struct sample){ .row = row, .kind = call->kind, .more = more };
+	for (; step < end; step++) {
+		if (step->action == CAPTURE_REGISTER)
+			*(word *)out = call->registers->by_number[step->from];
+		else if (step->action == CAPTURE_LAYOUT)
+			*(word *)out = current_layout;
+		else
+			out = run_step(call, step, sample, out) - sizeof(word);
+		out += sizeof(word);
+	}
+	sample->bytes = out - (char *)(sample + 1);
+	return out;
+}
+
+/* @chain holds up to CAPTURE_CHAIN_ROWS rows, and at least one, which may be row 0. */
+static inline __attribute__((always_inline)) void record(const struct call *call, uint32_t site,
+							 uint64_t chain)
+{
+	/* A step may store a word more than it adds, and the event is padded. */
+	size_t room = LANE_HEADROOM_BYTES + sizeof(struct sample) + 2 * RAW_BYTES, bytes;
+	uint32_t code = raw_code(RAW_VALUES, site);
+	char *start, *end;
+
+	for (uint64_t left = chain; left; left >>= ROW_BITS)
+		room += sizeof(struct sample) + rows[(uint16_t)left].size;
+	start = end = (char *)__builtin_alloca(room) + LANE_HEADROOM_BYTES;
+	do
+		end = run_row(call, (uint16_t)chain, chain >> ROW_BITS, end);
+	while (chain >>= ROW_BITS);
+	bytes = roundup((size_t)(end - start), RAW_BYTES);
+	if (!arch_append_fast(code, (uintptr_t)call->slot, start, bytes))
+		lane_emit_long(code, (uintptr_t)call->slot, start, bytes);
+}
+
+/* Gives the slot a stub whose exit runs @row too. */
+static void join_chain(uintptr_t *slot, uint16_t row)
+{
+	uint32_t stub = stub_number(*slot);
+	uint64_t chain = stub_rows(stub);
+
+	for (uint64_t left = chain; left; left >>= ROW_BITS)
+		if ((uint16_t)left == row)
+			return;
+	if (!row || chain >> (CAPTURE_CHAIN_ROWS - 1) * ROW_BITS)
+		return;
+	stub = stub_find(stub_returns[stub], chain << ROW_BITS | row);
+	if (stub)
+		*slot = stub_address(stub) + STUB_RETURN_OFFSET;
+}
+
+uintptr_t capture_entry(const struct arch_registers *registers, uintptr_t *slot, const char *place)
+{
+	struct capture_rows wanted = arch_hook_rows(place);
+	uint32_t argument = arch_hook_argument(slot), stub = 0;
+	struct call call = { registers, slot, argument >> RAW_KIND_SHIFT };
+	bool by_tail_call = stub_is(*slot);
+
+	if (call.kind == RAW_ENTRY && by_tail_call) {
+		call.kind = RAW_TAIL_ENTRY;
+		join_chain(slot, wanted.exit);
+	} else if (call.kind == RAW_ENTRY) {
+		stub = stub_find(*slot, wanted.exit);
+		call.kind = stub ? RAW_ENTRY : RAW_BARE_ENTRY;
+	} else if (call.kind == RAW_BARE_ENTRY && by_tail_call) {
+		call.kind = RAW_BARE_TAIL_ENTRY;
+	}
+	record(&call, argument, wanted.entry);
+	if (call.kind == RAW_BARE_TAIL_ENTRY)
+		stub_unwrap(slot);
+	return stub ? stub_address(stub) : 0;
+}
+
+void capture_exit(const struct arch_registers *registers, uintptr_t *slot, const char *place)
+{
+	const struct call call = { registers, slot, RAW_EXIT };
+
+	if (gate_is_working)
+		gate_leave((uintptr_t)slot);
+	record(&call, 0, stub_rows(stub_number((uintptr_t)place)));
+}

@@ -1,0 +1,30 @@
+// How Rust passes strings and pairs. A comment that starts with > is a line of `replay -a`.
+use std::hint::black_box;
+
+struct Span {
+    start: u16,
+    weight: f64,
+}
+
+#[inline(never)]
+fn t_tail(text: &str, from: usize) -> &str {
+    &text[from..]
+}
+
+#[inline(never)]
+fn t_join(mut owned: String, borrowed: &String, last: char) -> String {
+    owned.push_str(black_box(borrowed));
+    owned.push(last);
+    owned
+}
+
+#[inline(never)]
+fn t_span(span: Span, flag: bool) -> f64 {
+    span.start as f64 + span.weight + flag as u8 as f64
+}
+
+fn main() {
+    black_box(t_tail(black_box("wéft"), black_box(3))); /*> values_strings::t_tail("wéft", 3) = "ft"; */
+    black_box(t_join(black_box("a".into()), black_box(&"b".into()), black_box('c'))); /*> values_strings::t_join("a", "b", 'c') = "abc"; */
+    black_box(t_span(black_box(Span { start: 1, weight: 0.5 }), black_box(true))); /*> values_strings::t_span(Span{start=1, weight=0.500000}, true) = 2.500000; */
+}

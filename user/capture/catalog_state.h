@@ -1,0 +1,52 @@
+/* What the parts of the catalog share. The functions here need its lock held. */
+#pragma once
+
+#include <pthread.h>
+
+#include "user/base/hash.h"
+#include "user/capture/catalog.h"
+
+struct placement {
+	uint64_t bias;
+	struct module *module;
+};
+
+struct layout {
+	UT_hash_handle hh;
+	uint32_t number; /* from 1 */
+	struct module_span *spans; /* made on demand */
+	size_t count;
+	struct placement placements[];
+};
+
+struct catalog {
+	pthread_mutex_t lock;
+	const struct record_options *options;
+	struct module_cache *cache;
+	struct planner *planner;
+	struct trace_writer *writer;
+	struct filter *filter;
+	struct gate_settings *gate;
+	uint32_t *known_sites;
+
+	ARRAY(struct listed_module *) modules;
+	struct listed_module *modules_by_address;
+	ARRAY(struct layout *) layouts;
+	struct layout *layouts_by_content;
+	ARRAY(struct named_module) named_modules;
+	ARRAY(char *) gaps;
+	size_t skipped;
+
+	struct cookbook *cookbook;
+	const struct recipes **recipes; /* by function; it never moves */
+	struct call_site *call_sites;
+	uint32_t watch_marks[2]; /* of the CPU and of variables, plus 1 */
+};
+
+const struct placement *catalog_placement_at(const struct catalog *catalog, uint32_t layout,
+					     uint64_t address);
+uint32_t catalog_number_function(struct catalog *catalog, const struct trace_function *function,
+				 const char *module_name);
+
+/* Numbers the shapes of @site, whose function has just been given @number. */
+void catalog_publish_recipes(struct catalog *catalog, uint32_t site, uint32_t number);

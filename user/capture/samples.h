@@ -1,0 +1,66 @@
+/* Turns the samples that a target has captured into values, and attaches those to their calls. */
+#pragma once
+
+#include "user/capture/nesting.h"
+
+#define PLACE_CACHE_BITS 10
+
+/* One recorder thread's. Starts as zeroes. */
+struct sampler {
+	struct catalog *catalog;
+
+	/* Of the raw event at hand. The target can change the bytes, but not these. */
+	size_t count;
+	struct taken_sample {
+		struct sample head;
+		const char *bytes;
+	} samples[CAPTURE_CHAIN_ROWS];
+
+	uint32_t layout;
+	const struct module_span *spans; /* of that layout, ending with an empty one */
+	struct known_place {
+		uint64_t address;
+		uint32_t layout;
+		bool is_caller;
+		uint32_t shape;
+		const char *symbol;
+	} places[1 << PLACE_CACHE_BITS];
+
+	struct values values;
+};
+
+/* Takes the samples from @start on. Returns how many raw events' room they take; 0 if damaged. */
+static inline size_t sampler_take(struct sampler *sampler, const void *start, const void *end)
+{
+	const char *at = start;
+	struct taken_sample *sample = sampler->samples;
+
+	sampler->count = 0;
+	do {
+		if (sample == sampler->samples + CAPTURE_CHAIN_ROWS ||
+		    (const char *)end - at < (ptrdiff_t)sizeof(sample->head))
+			return 0;
+		__atomic_load((const struct sample *)at, &sample->head, __ATOMIC_RELAXED);
+		sample->bytes = at + sizeof(sample->head);
+		at = sample->bytes + capture_padded(sample->head.bytes);
+	} while (sample++->head.more);
+	if (at > (const char *)end)
+		return 0;
+	sampler->count = (size_t)(sample - sampler->samples);
+	return ((size_t)(at - (const char *)start) + RAW_BYTES - 1) / RAW_BYTES;
+}
+
+/* Before a push or a pop: a mark for each watched value that has changed. */
+void sampler_watch(struct sampler *sampler, struct nesting *nesting, const struct recipe *recipe,
+		   bool after_push);
+
+/* After it: its values. */
+void sampler_attach(struct sampler *sampler, struct nesting *nesting, const struct recipe *recipe);
+
+/* An entry whose exit will bring no values: says that its result is unknown. */
+void sampler_forgo_result(struct nesting *nesting, const struct recipe *exit);
+
+/* A function that reports itself is entered first, and pushed when its report comes. */
+void sampler_hold(struct sampler *sampler, struct pairing *pairing, uint32_t function,
+		  const struct recipes *recipes);
+void sampler_release(struct nesting *nesting, uint32_t function);

@@ -1,0 +1,42 @@
+/* Decides which values of each function are recorded, and keeps the recipes. One thread at a time.
+ */
+#pragma once
+
+#include "user/filter/filter.h"
+#include "user/symbols/module.h"
+#include "user/values/recipe.h"
+#include "user/values/spec.h"
+
+/* A recipe without groups captures nothing. */
+struct recipes {
+	struct recipe entry;
+	struct recipe exit;
+};
+
+struct cookbook;
+
+/* Returns NULL if the options ask for no value and no source line. Either may be NULL. */
+struct cookbook *cookbook_create(struct value_options *options,
+				 const struct filter_options *filter);
+void cookbook_destroy(struct cookbook *book);
+
+/* Whether it may capture anything. @book may be NULL. */
+bool cookbook_captures(const struct cookbook *book);
+
+/* Gives @function its source line, if those are wanted. */
+void cookbook_add_source(struct cookbook *book, struct module *module,
+			 struct trace_function *function);
+
+/*
+ * Returns NULL if nothing of this site is captured. The first call for a site decides, and the
+ * recipes last as long as the book. @in_executable says that @module is the one that was run.
+ */
+struct recipes *cookbook_prepare(struct cookbook *book, uint32_t site, struct module *module,
+				 const struct trace_function *function, bool in_executable);
+struct recipes *cookbook_find(const struct cookbook *book, uint32_t site);
+
+/* The rows so far, as format/capture.h lays them out. */
+const struct capture_step *cookbook_table(const struct cookbook *book, size_t *steps);
+
+/* Says what was asked for and found nowhere. */
+void cookbook_report(const struct cookbook *book);
