@@ -158,7 +158,8 @@ size_t peek(char *out, uintptr_t address, size_t bytes, bool to_nul, uintptr_t s
 {
 	size_t done = 0;
 
-	while (done < bytes) {
+	/* A small number in place of a pointer is common, and not worth a system call. */
+	while (done < bytes && address >= ARCH_PAGE_BYTES) {
 		size_t part = MIN(bytes - done, ARCH_PAGE_BYTES - address % ARCH_PAGE_BYTES);
 		size_t got = is_known_readable(address, sp) ?
 				     copy(out + done, (const char *)address, part, to_nul) :
