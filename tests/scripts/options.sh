@@ -185,3 +185,27 @@ test_keep_pid_follows_a_daemon() {
 	wait $!
 	expect_calls 'values=1'
 }
+
+test_knows_every_option_of_uftraces() {
+	local option options
+	needs uftrace
+	mapfile -t options < <(uftrace --help | grep -oE '^ +(-[a-zA-Z],? +)?--[a-zA-Z-]+' |
+		grep -oE -- '-[a-zA-Z-]+')
+	expect_that "the number of options" "${#options[@]} > 100"
+	for option in "${options[@]}"; do
+		capture got weft --version "$option"
+		expect_no_match got.err 'unknown'
+		grep -qF -- "\`$option\`" "$ROOT/docs/uftrace.md" || fail "docs/uftrace.md lacks $option"
+	done
+}
+
+test_what_is_said_to_work_is_not_refused() {
+	local option options
+	mapfile -t options < <(grep -E '^\| (works|accepted)' "$ROOT/docs/uftrace.md" |
+		grep -oE -- '--[a-zA-Z-]+')
+	expect_that "the number of options" "${#options[@]} > 60"
+	for option in "${options[@]}"; do
+		capture got weft --version "$option"
+		expect_no_match got.err 'unknown|not supported'
+	done
+}

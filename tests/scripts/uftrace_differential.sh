@@ -8,6 +8,7 @@ record() {
 	build "$1" -pg -O0
 	uftrace record "${@:3}" "./$1" "$2" || [[ $2 == exit ]]
 	mapfile -t TIDS < <(sed -nE 's/^(TASK.* tid|FORK.* pid)=([0-9]+) .*/\2/p' uftrace.data/task.txt)
+	PAUSES=$(compgen -G 'uftrace.data/perf-cpu*' || true)
 }
 
 pick() {
@@ -24,6 +25,10 @@ sometimes() {
 	OPTIONS+=("$PICKED")
 }
 
+has() {
+	[[ " ${OPTIONS[*]} " =~ \ ($1)\  ]]
+}
+
 choose_selection() {
 	sometimes 3 -F "${NAMES[@]}"
 	sometimes 8 -F "${NAMES[@]}"
@@ -33,19 +38,23 @@ choose_selection() {
 	sometimes 4 -D 1 2 3 4
 	sometimes 4 -t 300ns 2us 100us
 	sometimes 8 -T "${NAMES[@]/%/@depth=1}" "${NAMES[@]/%/@depth=2}" "${NAMES[@]/%/@time=2us}"
-	sometimes 6 --no-libcall
-	[[ ${OPTIONS[*]} == *--tid* ]] || sometimes 8 --tid "${TIDS[@]}"
+	# uftrace counts a hidden library call as a level for a pause in it, and never selects it.
+	{ [[ $PAUSES ]] && has '-[DTF]'; } || sometimes 6 --no-libcall
+	has --tid || sometimes 8 --tid "${TIDS[@]}"
 	sometimes 10 --no-sched
 }
 
 # Whether the options hide calls that uftrace still takes out of their callers' self time.
 hides_callees() {
-	[[ " ${OPTIONS[*]} " =~ \ (-[NHDT]|--no-libcall|--no-sched)\  ]]
+	has '-[NHDT]|--no-libcall|--no-sched' || { [[ $PAUSES ]] && has -C; }
 }
 
 choose_replay() {
-	local fields=(none tid +time '+task,module' 'duration,time' +elapsed)
-	[[ " ${OPTIONS[*]} " =~ \ -[FC]\  ]] || hides_callees || fields+=(+delta)
+	local fields=(none tid +time +task 'duration,time')
+	[[ $PAUSES ]] || fields+=(+elapsed +module)
+	has '-[FC]' || hides_callees || fields+=(+delta)
+	# A pause that uftrace hides still keeps it from merging a leaf.
+	[[ ! $PAUSES ]] || ! { has -F || hides_callees; } || OPTIONS+=(--no-merge)
 	sometimes 3 -f "${fields[@]}"
 	sometimes 5 --no-merge
 	sometimes 5 --no-comment
@@ -135,6 +144,16 @@ test_typed_specs() {
 
 test_threads() {
 	record varied threads --no-event
+	compare_at_random
+}
+
+test_scheduling() {
+	record varied calls
+	compare_at_random
+}
+
+test_scheduling_of_threads() {
+	record varied threads
 	compare_at_random
 }
 

@@ -52,7 +52,7 @@ test_convert_replaces_only_traces() {
 test_info() {
 	record ./varied threads
 	uftrace info >uftrace.out
-	weft info | grep -v 'number of events' | expect_text uftrace.out
+	weft info | grep -vE 'number of events|outside functions' | expect_text uftrace.out
 }
 
 test_dlopen() {

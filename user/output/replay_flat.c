@@ -32,18 +32,17 @@ static void begin_call(struct flat *flat, const char *sign, const struct frame *
 		      time_ns);
 }
 
-/* The only events that last are the scheduler's. */
-static bool is_pause(const struct flat *flat, const struct frame *frame)
+static bool has_flag(const struct flat *flat, const struct frame *frame, uint32_t flag)
 {
-	return flat->session->catalog->functions[frame->function].flags & FUNCTION_EVENT;
+	return flat->session->catalog->functions[frame->function].flags & flag;
 }
 
 static void on_push(void *context, struct frame *frame)
 {
 	struct flat *flat = context;
 
-	if (is_pause(flat, frame)) {
-		bool preempted = strchr(flat->session->names[frame->function].text, '(');
+	if (has_flag(flat, frame, FUNCTION_OFF_CPU)) {
+		bool preempted = has_flag(flat, frame, FUNCTION_PREEMPTED);
 
 		print_event(flat, preempted ? "linux:sched-out (pre-empted)" : "linux:sched-out",
 			    frame->start_ns);
@@ -59,7 +58,7 @@ static void on_pop(void *context, const struct frame *frame, const struct event 
 	struct flat *flat = context;
 
 	(void)stretch;
-	if (is_pause(flat, frame)) {
+	if (has_flag(flat, frame, FUNCTION_OFF_CPU)) {
 		print_event(flat, "linux:sched-in", event->time_ns);
 		return;
 	}

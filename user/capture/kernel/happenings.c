@@ -5,18 +5,6 @@
 
 #include "user/capture/procfs.h"
 
-static const struct {
-	const char *name;
-	uint32_t flags;
-} table[HAPPENING_COUNT] = {
-	[HAPPENING_SLEEP] = { "linux:schedule", FUNCTION_OFF_CPU },
-	[HAPPENING_PREEMPTION] = { "linux:schedule (pre-empted)",
-				   FUNCTION_OFF_CPU | FUNCTION_PREEMPTED },
-	[HAPPENING_TASK_NEW] = { "linux:task-new", 0 },
-	[HAPPENING_TASK_EXIT] = { "linux:task-exit", 0 },
-	[HAPPENING_TASK_NAME] = { "linux:task-name", 0 },
-};
-
 struct happenings *happenings_create(struct catalog *catalog, struct trace_writer *writer,
 				     const struct kernel_filter *wanted)
 {
@@ -42,11 +30,13 @@ uint32_t function_once(struct catalog *catalog, uint32_t *known, const char *nam
 struct post happening_post(struct happenings *happenings, enum happening what, enum post_kind kind,
 			   uint64_t time_ns)
 {
+	const struct trace_function function = happening_function(what);
+
 	return (struct post){
 		.time_ns = time_ns,
 		.kind = kind,
 		.code = function_once(happenings->catalog, &happenings->functions[what],
-				      table[what].name, FUNCTION_EVENT | table[what].flags),
+				      function.name, function.flags),
 		.only_inside = !happenings->outside_too,
 	};
 }

@@ -6,15 +6,7 @@
 #include "format/value.h"
 #include "user/capture/catalog.h"
 #include "user/capture/source.h"
-
-enum happening {
-	HAPPENING_SLEEP,
-	HAPPENING_PREEMPTION,
-	HAPPENING_TASK_NEW,
-	HAPPENING_TASK_EXIT,
-	HAPPENING_TASK_NAME,
-	HAPPENING_COUNT
-};
+#include "user/filter/happening.h"
 
 struct happenings {
 	struct catalog *catalog;

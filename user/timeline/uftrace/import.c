@@ -102,27 +102,27 @@ static void read_default_options(struct importer *importer)
 
 static void end_pause(struct thread *thread, uint64_t time_ns)
 {
-	const struct happening *pause = &thread->pause;
-	const char *name =
-		pause->kind == HAPPENING_PREEMPT ? "linux:schedule (pre-empted)" : "linux:schedule";
+	const struct sighting *pause = &thread->pause;
+	enum happening what =
+		pause->kind == SIGHTING_PREEMPT ? HAPPENING_PREEMPTION : HAPPENING_SLEEP;
 
 	/* If the thread ran in between, records of the scheduler are missing. */
 	if (pause->time_ns && thread->last_ns <= pause->time_ns && time_ns >= pause->time_ns &&
 	    time_ns - pause->time_ns >= thread->importer->shortest_ns) {
 		thread_emit(thread, pause->time_ns, EVENT_ENTRY,
-			    marks_named(&thread->importer->marks, name), false);
+			    marks_happening(&thread->importer->marks, what), false);
 		thread_emit(thread, time_ns, EVENT_EXIT, 0, false);
 	}
 	thread->pause.time_ns = 0;
 }
 
-static void mark(struct thread *thread, uint64_t time_ns, const char *name)
+static void mark(struct thread *thread, uint64_t time_ns, enum happening what)
 {
-	thread_emit(thread, time_ns, EVENT_MARK, marks_named(&thread->importer->marks, name),
+	thread_emit(thread, time_ns, EVENT_MARK, marks_happening(&thread->importer->marks, what),
 		    false);
 }
 
-static void be_born(struct import *import, struct thread *thread, const struct happening *birth)
+static void be_born(struct import *import, struct thread *thread, const struct sighting *birth)
 {
 	struct thread *parent = find_thread(import, birth->parent_tid);
 
@@ -135,45 +135,45 @@ static void be_born(struct import *import, struct thread *thread, const struct h
 	if (birth->parent_pid != thread->about.pid)
 		thread->about.parent_pid = birth->parent_pid;
 	thread->about.start_ns = MIN(thread->about.start_ns, birth->time_ns);
-	mark(thread, birth->time_ns, "linux:task-new");
+	mark(thread, birth->time_ns, HAPPENING_TASK_NEW);
 }
 
-static void take_name(struct thread *thread, const struct happening *happening)
+static void take_name(struct thread *thread, const struct sighting *sighting)
 {
 	struct importer *importer = thread->importer;
 
-	if (happening->kind == HAPPENING_EXEC)
-		thread_unwind(thread, happening->time_ns);
-	memcpy(thread->name, happening->name, sizeof(thread->name));
-	thread->about.start_ns = MIN(thread->about.start_ns, happening->time_ns);
-	thread_emit(thread, happening->time_ns, EVENT_MARK,
+	if (sighting->kind == SIGHTING_EXEC)
+		thread_unwind(thread, sighting->time_ns);
+	memcpy(thread->name, sighting->name, sizeof(thread->name));
+	thread->about.start_ns = MIN(thread->about.start_ns, sighting->time_ns);
+	thread_emit(thread, sighting->time_ns, EVENT_MARK,
 		    marks_rename(&importer->marks, thread->name, &importer->values), true);
 }
 
-static void follow(struct import *import, const struct happening *happening)
+static void follow(struct import *import, const struct sighting *sighting)
 {
-	struct thread *thread = find_thread(import, happening->tid);
+	struct thread *thread = find_thread(import, sighting->tid);
 
-	if (!thread || happening->time_ns > INT64_MAX)
+	if (!thread || sighting->time_ns > INT64_MAX)
 		return;
-	thread_advance(thread, happening->time_ns);
-	switch (happening->kind) {
-	case HAPPENING_SLEEP:
-	case HAPPENING_PREEMPT:
-		thread->pause = *happening;
+	thread_advance(thread, sighting->time_ns);
+	switch (sighting->kind) {
+	case SIGHTING_SLEEP:
+	case SIGHTING_PREEMPT:
+		thread->pause = *sighting;
 		break;
-	case HAPPENING_RUN:
-		end_pause(thread, happening->time_ns);
+	case SIGHTING_RUN:
+		end_pause(thread, sighting->time_ns);
 		break;
-	case HAPPENING_BIRTH:
-		be_born(import, thread, happening);
+	case SIGHTING_BIRTH:
+		be_born(import, thread, sighting);
 		break;
-	case HAPPENING_EXEC:
-	case HAPPENING_RENAME:
-		take_name(thread, happening);
+	case SIGHTING_EXEC:
+	case SIGHTING_RENAME:
+		take_name(thread, sighting);
 		break;
-	case HAPPENING_DEATH:
-		mark(thread, happening->time_ns, "linux:task-exit");
+	case SIGHTING_DEATH:
+		mark(thread, sighting->time_ns, HAPPENING_TASK_EXIT);
 		if (thread->input.ended && !thread->input.left)
 			thread_finish(thread);
 		break;
@@ -213,7 +213,7 @@ static void finish_threads(struct import *import)
 static void read_folder(struct import *import)
 {
 	struct importer *importer = &import->importer;
-	struct happening happening;
+	struct sighting sighting;
 
 	importer->modules.folder = &importer->folder;
 	importer->sessions.modules = importer->marks.modules = &importer->modules;
@@ -231,8 +231,8 @@ static void read_folder(struct import *import)
 	array_for_each(listed, &importer->sessions.threads)
 		add_thread(import, listed);
 	list_files(import);
-	while (perf_next(&import->perf, &happening))
-		follow(import, &happening);
+	while (perf_next(&import->perf, &sighting))
+		follow(import, &sighting);
 	finish_threads(import);
 }
 

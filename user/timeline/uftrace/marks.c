@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "user/filter/kernel_filter.h"
+
 #define DETAIL_LIMIT 3
 #define FIRST_BUILT_IN_ID 100001
 
@@ -42,7 +44,8 @@ static const struct {
 
 static struct mark *add(struct marks *marks, const char *name, uint64_t id)
 {
-	array_push(&marks->all, (struct mark){ must_strdup(name), id, NOT_NUMBERED, NOT_NUMBERED });
+	array_push(&marks->all, (struct mark){ must_strdup(name), id, FUNCTION_EVENT, NOT_NUMBERED,
+					       NOT_NUMBERED });
 	return &marks->all.items[marks->all.count - 1];
 }
 
@@ -50,6 +53,10 @@ void marks_read(struct marks *marks)
 {
 	struct lines lines = lines_open(marks->modules->folder, "events.txt");
 
+	for (enum happening what = 0; what < HAPPENING_COUNT; what++)
+		add(marks, happening_function(what).name, 0)->flags =
+			happening_function(what).flags;
+	add(marks, "uftrace:unknown", 0);
 	for (size_t i = 0; i < COUNT_OF(built_in); i++)
 		add(marks, built_in[i].name, FIRST_BUILT_IN_ID + i);
 	for (char *line; (line = lines_next(&lines));) {
@@ -76,26 +83,19 @@ static uint32_t function_of(struct marks *marks, struct mark *mark)
 	if (mark->function == NOT_NUMBERED) {
 		struct trace_function about = {
 			.name = mark->name,
-			.module = modules_number(modules, modules_get(modules, "[event]", "")),
-			.flags = FUNCTION_EVENT,
+			.module = modules_number(modules, modules_get(modules, EVENT_MODULE, "")),
+			.flags = mark->flags,
 		};
 
 		mark->function = trace_writer_add_function(modules->folder->writer, &about);
+		trace_writer_set_info(modules->folder->writer, INFO_OUTSIDE, "events are recorded");
 	}
 	return mark->function;
 }
 
-static struct mark *find_named(struct marks *marks, const char *name)
+uint32_t marks_happening(struct marks *marks, enum happening what)
 {
-	array_for_each(mark, &marks->all)
-		if (!mark->id && !strcmp(mark->name, name))
-			return mark;
-	return add(marks, name, 0);
-}
-
-uint32_t marks_named(struct marks *marks, const char *name)
-{
-	return function_of(marks, find_named(marks, name));
+	return function_of(marks, &marks->all.items[what]);
 }
 
 static void begin_details(struct marks *marks, struct mark *mark, const struct value_field *fields,
@@ -125,7 +125,7 @@ uint32_t marks_decode(struct marks *marks, uint64_t id, const uint8_t *data, siz
 {
 	values->count = 0;
 	array_for_each(mark, &marks->all) {
-		if (mark->id != id)
+		if (!id || mark->id != id)
 			continue;
 		if (id - FIRST_BUILT_IN_ID < COUNT_OF(built_in))
 			put_counters(marks, mark, built_in[id - FIRST_BUILT_IN_ID].fields, data,
@@ -133,13 +133,13 @@ uint32_t marks_decode(struct marks *marks, uint64_t id, const uint8_t *data, siz
 		return function_of(marks, mark);
 	}
 	folder_lacks(marks->modules->folder, "some of uftrace's events are of no known kind");
-	return marks_named(marks, "uftrace:unknown");
+	return function_of(marks, &marks->all.items[HAPPENING_COUNT]);
 }
 
 uint32_t marks_rename(struct marks *marks, const char *name, struct values *values)
 {
 	static const struct value_field comm = { .name = "comm", .type = VALUE_STRING };
-	struct mark *mark = find_named(marks, "linux:task-name");
+	struct mark *mark = &marks->all.items[HAPPENING_TASK_NAME];
 
 	begin_details(marks, mark, &comm, 1, values);
 	values_put_string(values, name, strlen(name), false);

@@ -31,24 +31,23 @@ static bool decode(struct perf_file *file, const struct perf_event_header *heade
 {
 	const uint8_t *body = file->input.at + sizeof(*header);
 	size_t size = header->size - sizeof(*header) - sizeof(struct sample_id);
-	struct happening *next = &file->next;
+	struct sighting *next = &file->next;
 	struct task_record task = { 0 };
 	struct name_record name = { 0 };
 	struct sample_id id;
 
 	memcpy(&id, body + size, sizeof(id));
-	*next = (struct happening){ .time_ns = id.time_ns, .tid = id.tid };
+	*next = (struct sighting){ .time_ns = id.time_ns, .tid = id.tid };
 	switch (header->type) {
 	case PERF_RECORD_SWITCH:
-		next->kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT) ? HAPPENING_RUN :
-			     header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ?
-									     HAPPENING_PREEMPT :
-									     HAPPENING_SLEEP;
+		next->kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)	? SIGHTING_RUN :
+			     header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SIGHTING_PREEMPT :
+										  SIGHTING_SLEEP;
 		return true;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		memcpy(&task, body, MIN(size, sizeof(task)));
-		next->kind = header->type == PERF_RECORD_FORK ? HAPPENING_BIRTH : HAPPENING_DEATH;
+		next->kind = header->type == PERF_RECORD_FORK ? SIGHTING_BIRTH : SIGHTING_DEATH;
 		next->time_ns = task.time_ns;
 		next->tid = task.tid;
 		next->parent_pid = task.parent_pid;
@@ -56,8 +55,8 @@ static bool decode(struct perf_file *file, const struct perf_event_header *heade
 		return true;
 	case PERF_RECORD_COMM:
 		memcpy(&name, body, MIN(size, sizeof(name)));
-		next->kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? HAPPENING_EXEC :
-									 HAPPENING_RENAME;
+		next->kind =
+			header->misc & PERF_RECORD_MISC_COMM_EXEC ? SIGHTING_EXEC : SIGHTING_RENAME;
 		next->tid = name.tid;
 		memcpy(next->name, name.name, COMM_BYTES);
 		return true;
@@ -100,7 +99,7 @@ void perf_add_file(perf_files *files, struct folder *folder, const char *name)
 		array_push(files, file);
 }
 
-bool perf_next(perf_files *files, struct happening *happening)
+bool perf_next(perf_files *files, struct sighting *sighting)
 {
 	struct perf_file *first = files->items;
 
@@ -111,7 +110,7 @@ bool perf_next(perf_files *files, struct happening *happening)
 	array_for_each(file, files)
 		if (file->next.time_ns < first->next.time_ns)
 			first = file;
-	*happening = first->next;
+	*sighting = first->next;
 	advance(first);
 	if (!first->has_next)
 		*first = files->items[--files->count];

@@ -5,19 +5,19 @@
 
 #define COMM_BYTES 16
 
-enum happening_kind {
-	HAPPENING_SLEEP,
-	HAPPENING_PREEMPT,
-	HAPPENING_RUN,
-	HAPPENING_BIRTH,
-	HAPPENING_EXEC,
-	HAPPENING_RENAME,
-	HAPPENING_DEATH,
+enum sighting_kind {
+	SIGHTING_SLEEP,
+	SIGHTING_PREEMPT,
+	SIGHTING_RUN,
+	SIGHTING_BIRTH,
+	SIGHTING_EXEC,
+	SIGHTING_RENAME,
+	SIGHTING_DEATH,
 };
 
-struct happening {
+struct sighting {
 	uint64_t time_ns;
-	enum happening_kind kind;
+	enum sighting_kind kind;
 	uint32_t tid;
 	uint32_t parent_pid; /* these two at a birth */
 	uint32_t parent_tid;
@@ -26,7 +26,7 @@ struct happening {
 
 struct perf_file {
 	struct input input;
-	struct happening next;
+	struct sighting next;
 	bool has_next;
 };
 
@@ -34,5 +34,5 @@ typedef ARRAY(struct perf_file) perf_files;
 
 void perf_add_file(perf_files *files, struct folder *folder, const char *name);
 
-/* Gives the happenings of all the files in order of time. At the end it frees them. */
-bool perf_next(perf_files *files, struct happening *happening);
+/* Gives the sightings of all the files in order of time. At the end it frees them. */
+bool perf_next(perf_files *files, struct sighting *sighting);

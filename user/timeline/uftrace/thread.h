@@ -63,7 +63,7 @@ struct thread {
 	open_calls inheritance; /* its parent's stack at its birth */
 	bool forked;
 	bool started; /* its first record has been read */
-	struct happening pause; /* the scheduler took it off its CPU; time 0 if not */
+	struct sighting pause; /* the scheduler took it off its CPU; time 0 if not */
 };
 
 /* Turns its records before @until_ns into events. */
