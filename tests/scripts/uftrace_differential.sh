@@ -52,7 +52,7 @@ hides_callees() {
 choose_replay() {
 	local fields=(none tid +time +task 'duration,time')
 	[[ $PAUSES ]] || fields+=(+elapsed +module)
-	has '-[FC]' || hides_callees || fields+=(+delta)
+	[[ $PAUSES ]] || has '-[FC]' || hides_callees || fields+=(+delta)
 	# A pause that uftrace hides still keeps it from merging a leaf.
 	[[ ! $PAUSES ]] || ! { has -F || hides_callees; } || OPTIONS+=(--no-merge)
 	sometimes 3 -f "${fields[@]}"

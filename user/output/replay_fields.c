@@ -142,7 +142,7 @@ static void make_labels(struct replay_fields *fields)
 
 		labels->tid_length = (uint8_t)snprintf(labels->tid, sizeof(labels->tid), "[%6u]",
 						       catalog->tasks[i].tid);
-		labels->previous_ns = UINT64_MAX;
+		labels->previous_ns = catalog->extents[i].first_ns;
 		fill_label(labels->name, sizeof(labels->name), catalog->tasks[i].name);
 	}
 	for (uint32_t i = 0; i < catalog->module_count; i++)

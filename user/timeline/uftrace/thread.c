@@ -234,7 +234,10 @@ static void inherit(struct thread *thread, struct record record, uint32_t functi
 	}
 }
 
-/* Whether a record starts @offset bytes on, or the file ends there. */
+/*
+ * Whether a record starts @offset bytes on, or the file ends there. One that counts lost
+ * records has no time to know it by, so it is believed only where there is no @horizon_ns.
+ */
 static bool record_follows(struct thread *thread, size_t offset, uint64_t horizon_ns)
 {
 	struct record next;
@@ -242,9 +245,9 @@ static bool record_follows(struct thread *thread, size_t offset, uint64_t horizo
 	if (!input_has(&thread->input, offset + sizeof(next)))
 		return thread->input.left >= offset;
 	memcpy(&next, thread->input.at + offset, sizeof(next));
-	return next.magic == RECORD_MAGIC &&
-	       (next.kind == RECORD_LOST ||
-		(next.time_ns + NS_PER_SECOND >= thread->last_ns && next.time_ns <= horizon_ns));
+	if (next.magic != RECORD_MAGIC || next.kind == RECORD_LOST)
+		return next.magic == RECORD_MAGIC && horizon_ns == UINT64_MAX;
+	return next.time_ns + NS_PER_SECOND >= thread->last_ns && next.time_ns <= horizon_ns;
 }
 
 static void skip_values(struct thread *thread)
