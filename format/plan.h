@@ -58,6 +58,8 @@ enum plan_intercept {
 	INTERCEPT_MAKECONTEXT,
 	INTERCEPT_SIGALTSTACK,
 	INTERCEPT_BACKTRACE, /* _Unwind_Backtrace */
+	INTERCEPT_STEP, /* libunwind's unw_step */
+	INTERCEPT_FIND_OBJECT, /* _dl_find_object, which unwinders ask for their tables */
 
 	/* Only where values are captured. */
 	INTERCEPT_MMAP,
@@ -79,16 +81,25 @@ struct plan_patch {
 	uint8_t bytes[PLAN_PATCH_BYTES];
 };
 
+/* What the code from an offset up to the next origin stands for, so that it can be unwound. */
+struct plan_origin {
+	uint32_t offset;
+	uint32_t address; /* of the instruction in the module; 0 for a function's entry or exit */
+	uint32_t pushed; /* bytes on the stack that the instruction would not find there */
+};
+
 /*
  * Followed by the patches, sorted by address and disjoint; by a uint32_t for each place in the
- * code that holds a 32-bit distance into the module; by the code; and by the recording's table of
- * capture steps so far.
+ * code that holds a 32-bit distance into the module; by the code, which ends with its origins; and
+ * by the recording's table of capture steps so far.
  */
 struct plan_header {
 	uint32_t patch_count;
 	uint32_t link_count;
 	uint32_t code_bytes;
 	uint32_t capture_steps;
+	uint32_t origin_count;
+	uint32_t reserved;
 	uint64_t module_start; /* the span of its segments, in ELF addresses */
 	uint64_t module_end;
 };

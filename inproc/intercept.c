@@ -16,10 +16,7 @@
 #include "inproc/process.h"
 #include "inproc/system.h"
 #include "inproc/thread.h"
-
-/* The linker's names for this library's start and for the end of its code. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
+#include "inproc/unwinding.h"
 
 typedef uintptr_t unwind_accessor(struct _Unwind_Context *context);
 
@@ -202,38 +199,6 @@ static void on_sigaltstack(struct arch_call *call)
 		declare_stack(call, stack);
 }
 
-struct walk {
-	_Unwind_Trace_Fn visit;
-	void *argument;
-	unwind_accessor *get_ip;
-};
-
-static _Unwind_Reason_Code visit_program_frames(struct _Unwind_Context *context, void *argument)
-{
-	const struct walk *walk = argument;
-	uintptr_t address = walk->get_ip(context);
-
-	if (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext)
-		return _URC_NO_REASON;
-	return walk->visit(context, walk->argument);
-}
-
-static _Unwind_Reason_Code backtrace_without_stubs(_Unwind_Trace_Fn visit, void *argument,
-						   typeof(_Unwind_Backtrace) *backtrace,
-						   unwind_accessor *get_ip)
-{
-	struct walk walk = { visit, argument, get_ip };
-
-	return backtrace(visit_program_frames, &walk);
-}
-
-static void on_backtrace(struct arch_call *call)
-{
-	call->arguments[2] = call->resume;
-	call->arguments[3] = arch_call_accessor(call);
-	call->resume = (uintptr_t)backtrace_without_stubs;
-}
-
 /* hook_intercept calls this. */
 void intercept(enum plan_intercept number, struct arch_call *call)
 {
@@ -251,7 +216,9 @@ void intercept(enum plan_intercept number, struct arch_call *call)
 		[INTERCEPT_LANDING] = on_landing,
 		[INTERCEPT_MAKECONTEXT] = on_makecontext,
 		[INTERCEPT_SIGALTSTACK] = on_sigaltstack,
-		[INTERCEPT_BACKTRACE] = on_backtrace,
+		[INTERCEPT_BACKTRACE] = unwinding_backtrace,
+		[INTERCEPT_STEP] = unwinding_step,
+		[INTERCEPT_FIND_OBJECT] = unwinding_find_object,
 		[INTERCEPT_MMAP] = on_mmap,
 		[INTERCEPT_MPROTECT] = on_mprotect,
 		[INTERCEPT_MUNMAP] = on_munmap,

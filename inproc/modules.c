@@ -7,7 +7,6 @@
 #include "inproc/bytes.h"
 #include "inproc/errand.h"
 #include "inproc/gate.h"
-#include "inproc/patch.h"
 #include "inproc/pool.h"
 #include "inproc/system.h"
 
@@ -110,6 +109,14 @@ static bool follow_loader(void)
 			sys_free(gone->start, gone->bytes);
 	}
 	return any_new;
+}
+
+const struct code_region *modules_find_trampolines(uintptr_t address)
+{
+	for (const struct known_module *module = known; module < known + known_count; module++)
+		if (address - (uintptr_t)module->trampolines.start < module->trampolines.bytes)
+			return &module->trampolines;
+	return NULL;
 }
 
 static long open_file(const char *path)

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "inproc/patch.h"
+
 #pragma GCC visibility push(hidden)
 
 /* The recorder's number for the modules as they lie now. The hooks read it. */
@@ -13,5 +15,8 @@ void modules_start(const char *program, uintptr_t vdso);
 
 /* Patches what is new and forgets what is gone. Call with the loader's lock held, or at start. */
 void modules_update(void);
+
+/* Those that hold @address, or NULL. Takes no lock. */
+const struct code_region *modules_find_trampolines(uintptr_t address);
 
 #pragma GCC visibility pop

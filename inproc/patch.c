@@ -121,7 +121,14 @@ int patch_module(struct plan_header *plan, uintptr_t bias, struct code_region *r
 				   page_up(bias + plan->module_end), bytes);
 	if (address < 0)
 		return (int)address;
-	*region = (struct code_region){ (void *)address, bytes };
+	*region = (struct code_region){
+		.start = (void *)address,
+		.bytes = bytes,
+		.origins = (struct plan_origin *)(address + plan->code_bytes) - plan->origin_count,
+		.origin_count = plan->origin_count,
+		.bias = bias,
+		.module_start = (void *)(bias + plan->module_start),
+	};
 
 	capture_learn_rows(code + plan->code_bytes, plan->capture_steps);
 	shift = (int32_t)(address - bias);

@@ -11,6 +11,10 @@
 struct code_region {
 	void *start;
 	size_t bytes;
+	const struct plan_origin *origins;
+	size_t origin_count;
+	uintptr_t bias;
+	void *module_start;
 };
 
 /* None of the module's code may be running. @plan is used up. Returns 0 or a negative errno. */

@@ -13,6 +13,8 @@
 #define ARCH_RELOCATION_CALL_SLOT R_X86_64_JUMP_SLOT
 #define ARCH_RELOCATION_ADDRESS_SLOT R_X86_64_GLOB_DAT
 
+#define ARCH_LIBUNWIND_NAME "x86_64" /* in the names of its functions */
+
 #define ARCH_JUMP_BYTES 5
 #define ARCH_SHORT_JUMP_BYTES 2
 #define ARCH_SHORT_JUMP_REACH 128 /* from its end: back by this much, forward by less */
@@ -91,6 +93,22 @@ uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address);
 /* The address of main that the start-up code at @bytes hands to libc, or 0. */
 uint64_t arch_find_main(const uint8_t *bytes, size_t size, uint64_t address);
 
+/* Some functions of gcc's unwinder, in the order in which they lie. */
+enum unwinder_function {
+	UNWINDER_GET_CFA,
+	UNWINDER_GET_IP,
+	UNWINDER_SET_IP,
+	UNWINDER_DELETE,
+	UNWINDER_BACKTRACE,
+	UNWINDER_FUNCTIONS
+};
+
+/* A place in @bytes that may lie in the first of them, or NULL. */
+const uint8_t *arch_find_unwinder(const uint8_t *bytes, size_t size);
+
+/* Whether that can be the function whose whole code is at @bytes. */
+bool arch_may_be_unwinder(enum unwinder_function function, const uint8_t *bytes, size_t size);
+
 /* Whether it fills a register from the slot that is its target. */
 bool arch_loads_pointer(const struct instruction *instruction);
 
@@ -132,6 +150,8 @@ struct frame_walk {
 	bool has_pushed;
 	uint16_t frame_pointers; /* a bit for each register that holds one */
 	uint8_t frames_up[16]; /* and whose it is */
+	int32_t frame_variable; /* where its own frame pointer is kept in its frame, or 0 */
+	bool follows_chain;
 };
 
 void arch_walk_frame(struct frame_walk *walk, const struct instruction *instruction);
@@ -154,6 +174,8 @@ struct snippet {
 		uint8_t offset; /* of its 32 bits */
 		uint8_t origin; /* the offset that it counts from */
 	} distances[6];
+	uint8_t origin_count;
+	struct plan_origin origins[8];
 };
 
 /* Whether arch_write_moved() can make it do the same from another address. One thread at a time. */
@@ -163,6 +185,7 @@ bool arch_can_move(const struct instruction *instruction);
 void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argument);
 void arch_write_value_hook(struct snippet *snippet, uint32_t code, struct capture_rows rows);
 void arch_write_jump(struct snippet *snippet, struct place to);
+void arch_write_jump_back(struct snippet *snippet, uint64_t address); /* after moved instructions */
 void arch_write_jump_through(struct snippet *snippet, uint64_t slot);
 void arch_write_short_jump(struct snippet *snippet, uint64_t from, uint64_t to);
 

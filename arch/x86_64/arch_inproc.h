@@ -7,6 +7,7 @@
 	(3 << 17) /* from here on, for a call site and rows that capture results */
 #define STUB_SHIFT 4
 #define STUB_RETURN_OFFSET 4 /* the body returns this far into its stub */
+#define STUB_PUSHED_OFFSET 10 /* from here on the true return address is on the stack */
 
 /* Stubs are found by the low bits of the return address, so that near calls share cache lines. */
 #define STUB_BUCKETS (1 << 18)
@@ -41,6 +42,10 @@
 
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_PAGE_BYTES 4096
+
+/* libunwind's numbers for two registers. */
+#define ARCH_UNWIND_SP 7
+#define ARCH_UNWIND_IP 16
 
 /* How far a patch can jump. */
 #define ARCH_REACH_BYTES (UINT64_C(1) << 31)
@@ -114,6 +119,15 @@ bool arch_lane_append(struct lane *lane, struct block *block, const void *bytes,
 bool arch_lane_move(struct lane *lane, struct block *block, struct block *next, uint32_t index,
 		    uint64_t *rseq);
 
+/* An .eh_frame_hdr and its .eh_frame. */
+struct arch_unwind_table {
+	uint8_t bytes[88];
+};
+
+/* Covers the one instruction at @address. @origin and @pushed are as in struct plan_origin. */
+void arch_describe(struct arch_unwind_table *table, uintptr_t address, uintptr_t origin,
+		   uint8_t pushed);
+
 /* As the kernel takes it. */
 struct arch_sigaction {
 	void (*handler)(int number);
@@ -155,6 +169,12 @@ static inline uint64_t arch_jump_buffer_sp(const uint64_t *buffer)
 static inline uint64_t arch_landing_sp(uint64_t cfa)
 {
 	return cfa & ~UINT64_C(15);
+}
+
+/* The stack pointer of a stub's caller, given the stub's own at @address. */
+static inline uint64_t arch_stub_caller_sp(uint64_t address, uint64_t sp)
+{
+	return address % (1 << STUB_SHIFT) >= STUB_PUSHED_OFFSET ? sp + 8 : sp;
 }
 
 /* The plan puts a jump to an unwinder's accessor just before some hook calls. */

@@ -79,6 +79,9 @@ static unsigned int overwritten(const struct instruction *instruction)
 	unsigned int opcode = encoding->opcode;
 	unsigned int rm = encoding->in_memory ? 0 : BIT(encoding->rm);
 
+	/* What follows a short jump forward is often the body of a loop that it enters. */
+	if (instruction->is_short && instruction->target > instruction->address)
+		return 0;
 	if (!instruction_falls_through(instruction))
 		return UINT16_MAX;
 	if (instruction->flow == FLOW_CALL)
@@ -91,13 +94,33 @@ static unsigned int overwritten(const struct instruction *instruction)
 	return BIT(encoding->reg) | rm;
 }
 
+/* Unoptimised code keeps the pointer in its frame. Returns whether this loads it from there. */
+static bool follow_variable(struct frame_walk *walk, const struct encoding *encoding)
+{
+	if (!encoding->wide || !encoding->in_memory || encoding->rm != RBP ||
+	    encoding->displacement >= 0 || !has_frame_pointer(walk->rule))
+		return false;
+	if (encoding->opcode == OP_STORE && frames_up(walk, encoding->reg) == 0)
+		walk->frame_variable = encoding->displacement;
+	return encoding->opcode == OP_LOAD && encoding->displacement == walk->frame_variable;
+}
+
 static void follow_chain(struct frame_walk *walk, const struct instruction *instruction)
 {
 	const struct encoding *encoding = &instruction->encoding;
 	uint8_t to, from;
 
-	if (is_move(encoding, &to, &from) && to != RSP && to != RBP && !encoding->displacement &&
-	    frames_up(walk, from) >= 0) {
+	if (walk->follows_chain && instruction_jumps(instruction) &&
+	    instruction->operand == OPERAND_CODE && instruction->target < instruction->address &&
+	    (walk->reads_return_address || walk->callers_read))
+		walk->callers_read = UINT8_MAX;
+
+	if (follow_variable(walk, encoding)) {
+		walk->frames_up[encoding->reg] = 0;
+		walk->frame_pointers |= BIT(encoding->reg);
+	} else if (is_move(encoding, &to, &from) && to != RSP && to != RBP &&
+		   !encoding->displacement && frames_up(walk, from) >= 0) {
+		walk->follows_chain |= encoding->in_memory && from != RBP;
 		walk->frames_up[to] = frames_up(walk, from) + encoding->in_memory;
 		walk->frame_pointers |= BIT(to);
 	} else if (walk->frame_pointers) {

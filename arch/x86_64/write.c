@@ -29,8 +29,17 @@ static void put_distance(struct snippet *snippet, struct place to)
 	note_distance(snippet, to, 0);
 }
 
+/* The next instruction unwinds as the one at @address would, with @pushed more on the stack. */
+static void note_origin(struct snippet *snippet, uint64_t address, unsigned int pushed)
+{
+	snippet->origins[snippet->origin_count++] =
+		(struct plan_origin){ snippet->size, address, pushed };
+}
+
 void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argument)
 {
+	if (!snippet->origin_count || snippet->origins[snippet->origin_count - 1].address)
+		note_origin(snippet, 0, 0);
 	PUT(snippet, OP_PUSH_32);
 	put(snippet, &argument, sizeof(argument));
 	PUT(snippet, OP_INDIRECT, 0x15); /* call *hook(%rip) */
@@ -50,6 +59,12 @@ void arch_write_jump(struct snippet *snippet, struct place to)
 {
 	PUT(snippet, OP_JUMP);
 	put_distance(snippet, to);
+}
+
+void arch_write_jump_back(struct snippet *snippet, uint64_t address)
+{
+	note_origin(snippet, address, 0);
+	arch_write_jump(snippet, (struct place){ .address = address });
 }
 
 void arch_write_jump_through(struct snippet *snippet, uint64_t slot)
@@ -72,16 +87,23 @@ static void put_copy(struct snippet *snippet, const struct instruction *instruct
 }
 
 /*
- * Trampolines have no unwind tables, so the callee must see the original return address. A real
+ * The callee must see the original return address, which every kind of unwinder knows. A real
  * call makes the slot, which keeps the processor's return predictor in step. It skips a byte,
  * because a call to the very next one is not counted there.
  */
-static void put_return_address(struct snippet *snippet, uint64_t address)
+static void put_return_address(struct snippet *snippet, const struct instruction *call)
 {
 	PUT(snippet, OP_CALL, 1, 0, 0, 0, OP_BREAKPOINT);
-	PUT(snippet, OP_PUSH, 0x48, OP_LEA, 0x05); /* push %rax; lea address(%rip), %rax */
-	put_distance(snippet, (struct place){ .address = address });
-	PUT(snippet, 0x48, OP_STORE, 0x44, 0x24, 8, OP_POP); /* mov %rax, 8(%rsp); pop %rax */
+	note_origin(snippet, call->address, 8);
+	PUT(snippet, OP_PUSH); /* push %rax */
+	note_origin(snippet, call->address, 16);
+	PUT(snippet, 0x48, OP_LEA, 0x05); /* lea return_address(%rip), %rax */
+	put_distance(snippet, (struct place){ .address = instruction_end(call) });
+	note_origin(snippet, call->address, 16);
+	PUT(snippet, 0x48, OP_STORE, 0x44, 0x24, 8); /* mov %rax, 8(%rsp) */
+	note_origin(snippet, call->address, 16);
+	PUT(snippet, OP_POP); /* pop %rax */
+	note_origin(snippet, call->address, 8);
 }
 
 static void put_call_as_jump(struct snippet *snippet, const struct instruction *call)
@@ -108,6 +130,7 @@ void arch_write_moved(struct snippet *snippet, const struct instruction *instruc
 	bool counts = (instruction->encoding.opcode & ~3) == OP_LOOP;
 	uint8_t taken_bytes = (leaves ? HOOK_CALL_BYTES : 0) + ARCH_JUMP_BYTES;
 
+	note_origin(snippet, instruction->address, 0);
 	if (instruction->flow == FLOW_BRANCH && !leaves && !counts) {
 		PUT(snippet, 0x0f, (uint8_t)OP_BRANCH | condition);
 		put_distance(snippet, target);
@@ -115,14 +138,17 @@ void arch_write_moved(struct snippet *snippet, const struct instruction *instruc
 	}
 	if (counts) { /* these have no long form and no opposite */
 		put(snippet, instruction->bytes, instruction->size - 1);
-		PUT(snippet, ARCH_SHORT_JUMP_BYTES, OP_JUMP_8, taken_bytes);
+		PUT(snippet, ARCH_SHORT_JUMP_BYTES);
+		note_origin(snippet, instruction->address, 0);
+		PUT(snippet, OP_JUMP_8, taken_bytes);
+		note_origin(snippet, instruction->address, 0);
 	} else if (instruction->flow == FLOW_BRANCH) {
 		PUT(snippet, OP_BRANCH_8 | (condition ^ 1), taken_bytes);
 	}
 	if (leaves)
 		arch_write_hook(snippet, HOOK_EXIT, 0);
 	if (instruction->flow == FLOW_CALL)
-		put_return_address(snippet, instruction_end(instruction));
+		put_return_address(snippet, instruction);
 
 	if (to && arch_loads_pointer(instruction))
 		put_load_as_address(snippet, instruction, target);

@@ -2,6 +2,7 @@
 #include "user/plan/builder.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "user/base/sorted.h"
 
@@ -28,6 +29,20 @@ static void copy_snippet(uint8_t *bytes, uint64_t address, const struct snippet 
 	}
 }
 
+/* One origin serves a run of instructions that were copied as they are. */
+static void add_origin(struct builder *builder, struct plan_origin origin)
+{
+	if (builder->origins.count) {
+		const struct plan_origin *last =
+			&builder->origins.items[builder->origins.count - 1];
+		uint32_t implied = last->address ? last->address + origin.offset - last->offset : 0;
+
+		if (origin.address == implied && origin.pushed == last->pushed)
+			return;
+	}
+	array_push(&builder->origins, origin);
+}
+
 void builder_add_code(struct builder *builder, const struct snippet *snippet)
 {
 	size_t start = builder->code.count;
@@ -38,6 +53,12 @@ void builder_add_code(struct builder *builder, const struct snippet *snippet)
 	for (int i = 0; i < snippet->distance_count; i++)
 		if (!snippet->distances[i].to.in_plan)
 			array_push(&builder->links, start + snippet->distances[i].offset);
+	for (int i = 0; i < snippet->origin_count; i++) {
+		struct plan_origin origin = snippet->origins[i];
+
+		origin.offset += start;
+		add_origin(builder, origin);
+	}
 }
 
 void builder_rewind(struct builder *builder, struct place place)
@@ -46,6 +67,9 @@ void builder_rewind(struct builder *builder, struct place place)
 	while (builder->links.count &&
 	       builder->links.items[builder->links.count - 1] >= place.address)
 		builder->links.count--;
+	while (builder->origins.count &&
+	       builder->origins.items[builder->origins.count - 1].offset >= place.address)
+		builder->origins.count--;
 }
 
 void builder_add_patch(struct builder *builder, uint64_t address, const struct snippet *snippet)
@@ -70,10 +94,13 @@ static int compare_patches(const void *a, const void *b)
 
 static struct plan lay_out(struct builder *builder)
 {
+	size_t origins_at = roundup(builder->code.count, sizeof(uint32_t));
+	size_t origin_bytes = builder->origins.count * sizeof(struct plan_origin);
 	struct plan_header header = {
 		.patch_count = builder->patches.count,
 		.link_count = builder->links.count,
-		.code_bytes = builder->code.count,
+		.code_bytes = origins_at + origin_bytes,
+		.origin_count = builder->origins.count,
 		.capture_steps = builder->row_steps,
 		.module_start = builder->image->start,
 		.module_end = builder->image->end,
@@ -82,16 +109,18 @@ static struct plan lay_out(struct builder *builder)
 	size_t link_bytes = header.link_count * sizeof(uint32_t);
 	size_t row_bytes = header.capture_steps * sizeof(struct capture_step);
 	size_t size = sizeof(header) + patch_bytes + link_bytes + header.code_bytes + row_bytes;
-	uint8_t *bytes = must_realloc(NULL, size, 1);
+	uint8_t *bytes = must_calloc(size, 1);
 	uint8_t *next = mempcpy(bytes, &header, sizeof(header));
 
 	array_sort(&builder->patches, compare_patches);
 	next = mempcpy(next, builder->patches.items, patch_bytes);
 	if (link_bytes)
 		next = mempcpy(next, builder->links.items, link_bytes);
-	next = mempcpy(next, builder->code.items, header.code_bytes);
+	memcpy(next, builder->code.items, builder->code.count);
+	if (origin_bytes)
+		memcpy(next + origins_at, builder->origins.items, origin_bytes);
 	if (row_bytes)
-		memcpy(next, builder->rows, row_bytes);
+		memcpy(next + header.code_bytes, builder->rows, row_bytes);
 	return (struct plan){ .bytes = bytes, .size = size };
 }
 
@@ -101,6 +130,7 @@ struct plan builder_finish(struct builder *builder)
 
 	array_free(&builder->patches);
 	array_free(&builder->links);
+	array_free(&builder->origins);
 	array_free(&builder->code);
 	return plan;
 }

@@ -9,6 +9,7 @@ struct builder {
 	const struct image *image;
 	ARRAY(struct plan_patch) patches;
 	ARRAY(uint32_t) links;
+	ARRAY(struct plan_origin) origins;
 	ARRAY(uint8_t) code;
 	const struct capture_step *rows;
 	size_t row_steps;

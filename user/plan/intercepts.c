@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "arch.h"
+#include "user/plan/unwinder.h"
+
 enum home {
 	IN_LOADER,
 	IN_LIBC,
@@ -13,36 +16,44 @@ static const struct row {
 	const char *name;
 	enum home home;
 	uint8_t kind;
+	const char *accessor;
 } rows[] = {
-	{ "_dl_debug_state", IN_LOADER, INTERCEPT_LOADER },
-	{ "execve", IN_LIBC, INTERCEPT_EXECVE },
-	{ "execveat", IN_LIBC, INTERCEPT_EXECVEAT },
-	{ "fexecve", IN_LIBC, INTERCEPT_FEXECVE },
-	{ "_Fork", IN_LIBC, INTERCEPT_FORK },
-	{ "vfork", IN_LIBC, INTERCEPT_VFORK },
-	{ "posix_spawn", IN_LIBC, INTERCEPT_VFORK },
-	{ "posix_spawnp", IN_LIBC, INTERCEPT_VFORK },
-	{ "clone", IN_LIBC, INTERCEPT_CLONE },
-	{ "syscall", IN_LIBC, INTERCEPT_SYSCALL },
-	{ "prctl", IN_LIBC, INTERCEPT_PRCTL },
-	{ "longjmp", IN_LIBC, INTERCEPT_LONGJMP },
-	{ "_longjmp", IN_LIBC, INTERCEPT_LONGJMP },
-	{ "siglongjmp", IN_LIBC, INTERCEPT_LONGJMP },
-	{ "__longjmp_chk", IN_LIBC, INTERCEPT_LONGJMP },
-	{ "makecontext", IN_LIBC, INTERCEPT_MAKECONTEXT },
-	{ "sigaltstack", IN_LIBC, INTERCEPT_SIGALTSTACK },
-	{ "mmap", IN_LIBC, INTERCEPT_MMAP },
-	{ "mprotect", IN_LIBC, INTERCEPT_MPROTECT },
-	{ "pkey_mprotect", IN_LIBC, INTERCEPT_MUNMAP },
-	{ "munmap", IN_LIBC, INTERCEPT_MUNMAP },
-	{ "mremap", IN_LIBC, INTERCEPT_MUNMAP },
-	{ "dlopen", IN_LIBC, GUARD_ONLY },
-	{ "dlmopen", IN_LIBC, GUARD_ONLY },
-	{ "dlsym", IN_LIBC, GUARD_ONLY },
-	{ "dlvsym", IN_LIBC, GUARD_ONLY },
-	{ "dl_iterate_phdr", IN_LIBC, GUARD_ONLY },
-	{ "_Unwind_SetIP", ANYWHERE, INTERCEPT_LANDING },
-	{ "_Unwind_Backtrace", ANYWHERE, INTERCEPT_BACKTRACE },
+	{ "_dl_debug_state", IN_LOADER, INTERCEPT_LOADER, NULL },
+	{ "execve", IN_LIBC, INTERCEPT_EXECVE, NULL },
+	{ "execveat", IN_LIBC, INTERCEPT_EXECVEAT, NULL },
+	{ "fexecve", IN_LIBC, INTERCEPT_FEXECVE, NULL },
+	{ "_Fork", IN_LIBC, INTERCEPT_FORK, NULL },
+	{ "vfork", IN_LIBC, INTERCEPT_VFORK, NULL },
+	{ "posix_spawn", IN_LIBC, INTERCEPT_VFORK, NULL },
+	{ "posix_spawnp", IN_LIBC, INTERCEPT_VFORK, NULL },
+	{ "clone", IN_LIBC, INTERCEPT_CLONE, NULL },
+	{ "syscall", IN_LIBC, INTERCEPT_SYSCALL, NULL },
+	{ "prctl", IN_LIBC, INTERCEPT_PRCTL, NULL },
+	{ "longjmp", IN_LIBC, INTERCEPT_LONGJMP, NULL },
+	{ "_longjmp", IN_LIBC, INTERCEPT_LONGJMP, NULL },
+	{ "siglongjmp", IN_LIBC, INTERCEPT_LONGJMP, NULL },
+	{ "__longjmp_chk", IN_LIBC, INTERCEPT_LONGJMP, NULL },
+	{ "makecontext", IN_LIBC, INTERCEPT_MAKECONTEXT, NULL },
+	{ "sigaltstack", IN_LIBC, INTERCEPT_SIGALTSTACK, NULL },
+	{ "_dl_find_object", IN_LIBC, INTERCEPT_FIND_OBJECT, NULL },
+	{ "makecontext", IN_LIBC, INTERCEPT_MAKECONTEXT, NULL },
+	{ "mmap", IN_LIBC, INTERCEPT_MMAP, NULL },
+	{ "mprotect", IN_LIBC, INTERCEPT_MPROTECT, NULL },
+	{ "pkey_mprotect", IN_LIBC, INTERCEPT_MUNMAP, NULL },
+	{ "munmap", IN_LIBC, INTERCEPT_MUNMAP, NULL },
+	{ "mremap", IN_LIBC, INTERCEPT_MUNMAP, NULL },
+	{ "dlopen", IN_LIBC, GUARD_ONLY, NULL },
+	{ "dlmopen", IN_LIBC, GUARD_ONLY, NULL },
+	{ "dlsym", IN_LIBC, GUARD_ONLY, NULL },
+	{ "dlvsym", IN_LIBC, GUARD_ONLY, NULL },
+	{ "dl_iterate_phdr", IN_LIBC, GUARD_ONLY, NULL },
+	{ "_Unwind_SetIP", ANYWHERE, INTERCEPT_LANDING, "_Unwind_GetCFA" },
+	{ "_Unwind_Backtrace", ANYWHERE, INTERCEPT_BACKTRACE, "_Unwind_GetIP" },
+	{ "unw_step", ANYWHERE, INTERCEPT_STEP, "unw_get_reg" },
+	{ "_U" ARCH_LIBUNWIND_NAME "_step", ANYWHERE, INTERCEPT_STEP,
+	  "_U" ARCH_LIBUNWIND_NAME "_get_reg" },
+	{ "_UL" ARCH_LIBUNWIND_NAME "_step", ANYWHERE, INTERCEPT_STEP,
+	  "_UL" ARCH_LIBUNWIND_NAME "_get_reg" },
 };
 
 static enum home home_of(const struct module *module)
@@ -56,32 +67,55 @@ static enum home home_of(const struct module *module)
 static uint64_t find_private(struct module *module, bool thorough, const char *name)
 {
 	if (!thorough)
-		return elf_find_function(module_image(module)->elf, name);
+		return elf_find_function(module_image(module)->elf, name) ?:
+			       unwinder_find(module, name);
 	array_for_each(symbol, &module_symbols(module)->symbols)
 		if (symbol->kind == SYMBOL_FUNCTION && !strcmp(symbol->name, name))
 			return symbol->address;
-	return 0;
+	return unwinder_find(module, name);
+}
+
+static uint64_t find_accessor(struct module *module, bool thorough, const char *name)
+{
+	struct dynamic_symbol export;
+
+	if (dynamic_find(module_dynamic(module), name, NULL, &export) && export.defined)
+		return export.address;
+	return find_private(module, thorough, name);
+}
+
+static void add(struct module *module, bool thorough, const struct row *row, struct symbol symbol,
+		intercept_list *intercepts)
+{
+	struct intercept intercept = { .symbol = symbol, .kind = row->kind };
+
+	intercept.symbol.name = row->name;
+	if (row->accessor)
+		intercept.accessor = find_accessor(module, thorough, row->accessor);
+	if (row->accessor && !intercept.accessor)
+		intercept.obstacle =
+			"its unwinder lacks names, so backtraces may show weft's frames";
+	array_push(intercepts, intercept);
 }
 
 /* Adds every version of it. */
 static void find(struct module *module, bool thorough, const struct row *row,
 		 intercept_list *intercepts)
 {
-	struct intercept intercept = { .symbol.name = row->name, .kind = row->kind };
 	struct dynamic_symbol export = { 0 };
+	struct symbol symbol = { 0 };
 
 	while (dynamic_next_named(module_dynamic(module), row->name, &export)) {
 		if (!export.defined || export.type != STT_FUNC)
 			continue;
-		intercept.symbol.address = export.address;
-		intercept.symbol.size = export.size;
-		array_push(intercepts, intercept);
+		symbol = (struct symbol){ .address = export.address, .size = export.size };
+		add(module, thorough, row, symbol, intercepts);
 	}
-	if (intercept.symbol.address || row->home != ANYWHERE)
+	if (symbol.address || row->home != ANYWHERE)
 		return;
-	intercept.symbol.address = find_private(module, thorough, row->name);
-	if (intercept.symbol.address)
-		array_push(intercepts, intercept);
+	symbol.address = find_private(module, thorough, row->name);
+	if (symbol.address || (row->kind == INTERCEPT_BACKTRACE && unwinder_is_llvm(module)))
+		add(module, thorough, row, symbol, intercepts);
 }
 
 void intercepts_find(struct module *module, bool thorough, bool with_values,
@@ -93,19 +127,6 @@ void intercepts_find(struct module *module, bool thorough, bool with_values,
 		if (row->home == home &&
 		    (with_values || row->kind < INTERCEPT_MMAP || row->kind > INTERCEPT_MUNMAP))
 			find(module, thorough, row, intercepts);
-}
-
-uint64_t intercepts_find_accessor(struct module *module, bool thorough, enum plan_intercept kind)
-{
-	const struct row row = { kind == INTERCEPT_BACKTRACE ? "_Unwind_GetIP" : "_Unwind_GetCFA",
-				 ANYWHERE, kind };
-	intercept_list found = { 0 };
-	uint64_t address;
-
-	find(module, thorough, &row, &found);
-	address = found.count ? found.items->symbol.address : 0;
-	array_free(&found);
-	return address;
 }
 
 bool intercepts_guard(const struct module *module, const char *name)

@@ -11,6 +11,8 @@
 struct intercept {
 	struct symbol symbol;
 	uint8_t kind;
+	uint64_t accessor; /* the function that reads an unwinder's context, or 0 */
+	const char *obstacle; /* why it cannot be intercepted, or NULL */
 };
 
 typedef ARRAY(struct intercept) intercept_list;
@@ -18,9 +20,6 @@ typedef ARRAY(struct intercept) intercept_list;
 /* With @thorough it reads all of the module's names, which only a traced module is worth. */
 void intercepts_find(struct module *module, bool thorough, bool with_values,
 		     intercept_list *intercepts);
-
-/* The function that reads an unwinder's context for this kind of intercept, or 0. */
-uint64_t intercepts_find_accessor(struct module *module, bool thorough, enum plan_intercept kind);
 
 /* Whether that function is guarded where it is defined. */
 bool intercepts_guard(const struct module *module, const char *name);

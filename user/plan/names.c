@@ -111,9 +111,11 @@ bool names_show_stack_walker(struct module *module)
 		"coreclr_initialize",
 		NULL,
 	};
+	GElf_Shdr header;
 
 	array_for_each(symbol, &module_symbols(module)->symbols)
 		if (name_is_among(symbol->name, names))
 			return true;
-	return module_is_go(module);
+	return module_is_go(module) ||
+	       elf_find_section(module_image(module)->elf, ".fpcdata", &header); /* Free Pascal */
 }

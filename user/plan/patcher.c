@@ -157,17 +157,9 @@ static size_t write_intercept(struct patcher *patcher, const struct part *part,
 {
 	size_t offset;
 
-	if (part->intercept == INTERCEPT_BACKTRACE || part->intercept == INTERCEPT_LANDING) {
-		struct function function = function_of_part(patcher->code, part);
-		uint64_t accessor = intercepts_find_accessor(
-			patcher->code->module, patcher->code->is_whole, part->intercept);
-
-		if (!accessor) {
-			sites_skip(patcher->sites, &function, "its unwinder is incomplete");
-			return 0;
-		}
-		arch_write_jump(hooks, (struct place){ .address = accessor });
-	}
+	array_for_each(intercept, &patcher->unit->intercepts)
+		if (intercept->symbol.address == part->start && intercept->accessor && !hooks->size)
+			arch_write_jump(hooks, (struct place){ .address = intercept->accessor });
 	offset = hooks->size;
 	arch_write_hook(hooks, HOOK_INTERCEPT, part->intercept);
 	return offset;

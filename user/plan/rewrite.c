@@ -82,8 +82,7 @@ static void write_copy(struct rewrite *rewrite, struct builder *builder, size_t 
 				 step->leaves);
 	if (instruction_falls_through(instruction) && !rewrite_calls(rewrite, index) &&
 	    !step[1].moved)
-		arch_write_jump(&snippet,
-				(struct place){ .address = instruction_end(instruction) });
+		arch_write_jump_back(&snippet, instruction_end(instruction));
 	builder_add_code(builder, &snippet);
 }
 

@@ -126,10 +126,12 @@ static void mark_intercepts(const struct unit *unit, struct sites *sites, struct
 		const struct symbol *symbol = &intercept->symbol;
 		struct part *part = parts_find(&code->parts, symbol->address);
 
-		if (!part || part->start != symbol->address || part->kind != PART_FUNCTION) {
+		if (intercept->obstacle || !part || part->start != symbol->address ||
+		    part->kind != PART_FUNCTION) {
 			sites_skip(sites,
 				   &(struct function){ code->module, symbol, symbol->address, 0 },
-				   "its unwind entry shows no function there");
+				   intercept->obstacle ?:
+							 "its unwind entry shows no function there");
 			continue;
 		}
 		if (!part->symbol)

@@ -51,10 +51,9 @@
 	.cfi_adjust_cfa_offset -SCRATCH_BYTES
 .endm
 
-/* A hook unwinds as the function itself would at its entry: trampolines have no unwind table. */
+/* A hook unwinds as the function itself would at its entry, and so needs no trampoline. */
 .macro HOOK name
-	FUNCTION \name
-	.cfi_def_cfa_offset SLOT + 8
+	FUNCTION \name, (SLOT + 8)
 	SAVE
 .endm
 
@@ -202,8 +201,7 @@ HOOK hook_gate
 END hook_gate
 
 /* Builds a struct arch_call. Intercepted functions follow the ABI, so flags are dead. */
-FUNCTION hook_intercept
-	.cfi_def_cfa_offset SLOT + 8
+FUNCTION hook_intercept, (SLOT + 8)
 	push	%rbp
 	.cfi_adjust_cfa_offset 8
 	.cfi_rel_offset %rbp, 0

@@ -6,13 +6,15 @@
 
 /* clang-format off */
 
-.macro FUNCTION name
+/* \frame is how far above the stack pointer the frame of its caller begins. */
+.macro FUNCTION name, frame=8
 	.globl	\name
 	.hidden	\name
 	.type	\name, @function
 	.balign	64
 \name:
 	.cfi_startproc
+	.cfi_def_cfa_offset \frame
 	endbr64
 .endm
 

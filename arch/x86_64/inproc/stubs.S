@@ -5,27 +5,12 @@
  *
  * One unwind entry covers the arena and reads the same table, so every unwinder walks through.
  */
+#include "arch/x86_64/inproc/dwarf.h"
 #include "arch/x86_64/inproc/macros.h"
-
-#define DW_CFA_expression	0x10
-#define DW_CFA_val_expression	0x16
-#define DW_CFA_def_cfa_expression 0x0f
-#define DW_OP_const1s		0x09
-#define DW_OP_dup		0x12
-#define DW_OP_and		0x1a
-#define DW_OP_plus		0x22
-#define DW_OP_plus_uconst	0x23
-#define DW_OP_shl		0x24
-#define DW_OP_ge		0x2a
-#define DW_OP_lit(n)		(0x30 + (n))
-#define DW_OP_breg(n)		(0x70 + (n))
-#define DW_OP_deref_size	0x94
-#define RSP			7
-#define RIP			16
 
 /* The push's distance to the table lies at 6, and counts from 10, where the push has been done. */
 #define DISTANCE_AT		6
-#define PUSHED_AT		10
+#define PUSHED_AT		STUB_PUSHED_OFFSET
 
 /* %rsp + offset, and 8 more after the push: 11 bytes. */
 #define CALLER_SP(offset) \

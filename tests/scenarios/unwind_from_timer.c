@@ -1,0 +1,66 @@
+// A profiler: wherever its signal lands, the backtrace leads to main and holds no foreign frame.
+// flags: -rdynamic -fno-builtin
+// modes: plain patchable
+// calls: spin=1 mix>=1 reads_caller>=1 calls_first>=1 labs>=1
+#include "scenario.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+
+#define SAMPLES 3000
+#define DEPTH 16
+
+static void *frames[SAMPLES][DEPTH];
+static volatile int taken;
+
+static void on_timer(int number)
+{
+	static const struct itimerval soon = { .it_value.tv_usec = 30 };
+
+	if (number)
+		backtrace(frames[taken++], DEPTH);
+	if (taken < SAMPLES)
+		setitimer(ITIMER_REAL, &soon, NULL);
+}
+
+TRACED unsigned reads_caller(void)
+{
+	return __builtin_return_address(0) != NULL;
+}
+
+TRACED unsigned calls_first(unsigned (*function)(void))
+{
+	return function() + 1;
+}
+
+TRACED unsigned spin(void)
+{
+	unsigned sum = 0;
+
+	on_timer(0);
+	while (taken < SAMPLES)
+		sum += mix(sum) + calls_first(reads_caller) + labs(sum);
+	return sum;
+}
+
+static void check(void **frame)
+{
+	Dl_info info;
+
+	for (void **end = frame + DEPTH; frame < end; frame++) {
+		REQUIRE(dladdr(*frame, &info) && !strstr(info.dli_fname, "libweft"));
+		if (info.dli_sname && !strcmp(info.dli_sname, "main"))
+			return;
+	}
+	REQUIRE(!"main was reached");
+}
+
+int main(void)
+{
+	backtrace(frames[0], 1); /* the first call loads the unwinder */
+	signal(SIGALRM, on_timer);
+	spin();
+	for (int i = 0; i < SAMPLES; i++)
+		check(frames[i]);
+	return 0;
+}

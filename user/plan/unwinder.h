@@ -1,0 +1,10 @@
+/* Recognises an unwinder that was linked into a module and then lost its names. */
+#pragma once
+
+#include "user/symbols/module.h"
+
+/* Whether it holds LLVM's unwinder, whose functions cannot be found without names. */
+bool unwinder_is_llvm(const struct module *module);
+
+/* The address of the function of gcc's unwinder that is called @name, or 0. */
+uint64_t unwinder_find(const struct module *module, const char *name);
