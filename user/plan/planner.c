@@ -253,6 +253,11 @@ struct gate_settings planner_gate(const struct planner *planner)
 	return planner->sites.gate;
 }
 
+void planner_avoid_return_probes(struct planner *planner)
+{
+	planner->options.return_probes = RETURN_PROBES_NOWHERE;
+}
+
 void planner_skip_unpatched(struct planner *planner, const struct uprobe_plan *plan)
 {
 	array_for_each(unpatched, &plan->unpatched)

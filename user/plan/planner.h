@@ -79,6 +79,9 @@ struct gate_settings planner_gate(const struct planner *planner);
 const struct uprobe_plan *planner_uprobes(struct planner *planner, struct module *const *loaded,
 					  size_t count, size_t index);
 
+/* For a kernel on which they are never safe. Call it before any plan is made. */
+void planner_avoid_return_probes(struct planner *planner);
+
 /* A plan's uprobes cannot be had, so its unpatched functions are skipped after all. */
 void planner_skip_unpatched(struct planner *planner, const struct uprobe_plan *plan);
 

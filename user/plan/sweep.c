@@ -20,6 +20,7 @@ struct sweep {
 	edge_list edges;
 	ARRAY(struct padding) paddings;
 	address_list landing_pads;
+	address_list call_targets; /* pinned last, so that a taken address can be told from them */
 	struct edge fall; /* out of the last part; its source is NULL if control stops there */
 	uint64_t swept_to;
 };
@@ -98,7 +99,8 @@ static void note_transfer(struct sweep *sweep, struct part *part,
 			     is->is_short ? 0 : is->address };
 
 	if (is->flow == FLOW_CALL) {
-		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO | MARK_PINNED);
+		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO);
+		array_push(&sweep->call_targets, is->target);
 	} else if (jumps_out_of(part, is)) {
 		/* Compilers send paths that cannot happen to the function's end. */
 		if (is->target == part->end && instruction->in_frame)
@@ -312,6 +314,8 @@ static void pin_entries(struct sweep *sweep)
 		marks_add(&code->marks, edge->to,
 			  MARK_JUMPED_TO | (keep_as_jump_back(code, edge) ? 0 : MARK_PINNED));
 	array_sort(&code->jumps_back, compare_jumps);
+	array_for_each(target, &sweep->call_targets)
+		marks_add(&code->marks, *target, MARK_PINNED);
 	array_for_each(pad, &sweep->landing_pads)
 		marks_add(&code->marks, *pad, MARK_PINNED);
 	if (code->is_whole)
@@ -341,4 +345,5 @@ void sweep_code(struct code *code)
 	array_free(&sweep.edges);
 	array_free(&sweep.paddings);
 	array_free(&sweep.landing_pads);
+	array_free(&sweep.call_targets);
 }

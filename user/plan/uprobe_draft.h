@@ -7,15 +7,24 @@
 /* Which of the ways out of a part need probes. */
 enum uprobe_need {
 	NEEDS_NOTHING,
-	NEEDS_TAIL_CALLS, /* a uretprobe sees the end */
+	NEEDS_TAIL_CALLS, /* a uretprobe or its callers see the end */
 	NEEDS_EXITS,
 };
 
 struct uprobe_part {
+	uint32_t site; /* if its callers probe its entry */
 	uint8_t need;
 	uint8_t height; /* for uprobe_return_is_safe */
-	bool is_traced;
-	bool ends_in_library; /* by a tail call, so only its callers see that return */
+	bool is_traced : 1;
+
+	/* What draft_count_callers found. */
+	uint8_t callers;
+	bool has_other_ways_in : 1;
+	bool has_shared_return : 1; /* other paths lead to where a call of it returns */
+
+	/* What its callers do. */
+	bool ends_at_once : 1;
+	bool ends_in_caller : 1;
 };
 
 struct uprobe_draft {
@@ -47,8 +56,14 @@ struct uprobe_plan *uprobe_plan_unpatched(const struct unit *unit,
 
 /* uprobe_spots.c: instructions, all in the draft's body. */
 
-/* Whether its instructions are surely that, and not data. Reads its body. */
+/* Whether its instructions are surely that, and not data. */
+bool part_is_readable(const struct part *part);
+
+/* Reads its body, and tells the same. */
 bool draft_read(struct uprobe_draft *draft, const struct part *part);
+
+bool draft_is_cheap(const struct uprobe_draft *draft, const struct instruction *instruction,
+		    bool is_first);
 
 /* Returns false if @instruction cannot be probed. */
 bool draft_add(struct uprobe_draft *draft, const struct instruction *instruction,
@@ -60,8 +75,7 @@ struct uprobe_spot {
 };
 
 enum spot_rule {
-	SPOT_ENTRY =
-		1 << 0, /* a fault before it must find nothing pushed: see uprobe_plan_entry_at */
+	SPOT_ENTRY = 1 << 0, /* of a function */
 	SPOT_NO_PUSH = 1 << 1,
 	SPOT_RETURN_IS_FREE = 1 << 2, /* it has a probe anyway */
 };
@@ -91,6 +105,13 @@ void draft_need(struct uprobe_draft *draft, const struct part *part, enum uprobe
 bool draft_add_exits(struct uprobe_draft *draft, const struct part *part);
 
 /* uprobe_calls.c */
+
+/* Reads all of the code, for the next two. */
+void draft_count_callers(struct uprobe_draft *draft);
+
+/* Whether probes in a few callers would see every entry of @part; and every return too. */
+bool draft_callers_see_entries(const struct uprobe_draft *draft, const struct part *part);
+bool draft_callers_see_returns(const struct uprobe_draft *draft, const struct part *part);
 
 /* Probes the calls that @part makes, where they matter. Its body is read. */
 void draft_add_calls(struct uprobe_draft *draft, const struct part *part);

@@ -21,13 +21,7 @@ static bool leave(struct uprobe_draft *draft, const struct part *part,
 	return draft_part(draft, part)->need < NEEDS_EXITS || add(draft, instruction, STEP_LEAVE);
 }
 
-static bool has_only_direct_callers(const struct part *part)
-{
-	return part->kind == PART_FUNCTION && !part->address_taken && !part->tail_called &&
-	       !(part->symbol && part->symbol->scope == SCOPE_EXPORTED);
-}
-
-/* The call ends where its caller goes on. If that could be anywhere, it ends at the jump. */
+/* Unless the callers see the end, the function ends at the jump, and the library's call unseen. */
 static bool jump_to_library(struct uprobe_draft *draft, const struct part *part,
 			    const struct instruction *jump, const struct import *import)
 {
@@ -35,10 +29,11 @@ static bool jump_to_library(struct uprobe_draft *draft, const struct part *part,
 	struct uprobe_step call = { .kind = STEP_TAIL_CALL,
 				    .site = draft_call_site(draft, part, import),
 				    .exit_unsure = true };
+	bool is_open = about->need == NEEDS_EXITS;
 	bool is_seen_by_callers =
-		draft->call_hooks && about->is_traced && has_only_direct_callers(part);
+		is_open && about->is_traced && draft->call_hooks && !about->has_other_ways_in;
 
-	about->ends_in_library |= about->need == NEEDS_EXITS && (call.site || is_seen_by_callers);
+	about->ends_in_caller |= is_seen_by_callers || (is_open && call.site);
 	if (call.site)
 		draft_add(draft, jump, call);
 	return is_seen_by_callers || leave(draft, part, jump);
@@ -50,7 +45,7 @@ static bool go_on_in(struct uprobe_draft *draft, const struct part *part,
 {
 	bool is_patched = draft->plan->fills_in && to->kind == PART_FUNCTION;
 
-	if (to->kind == PART_GAP || to->kind == PART_DATA || to->undecodable || is_patched)
+	if (!part_is_readable(to) || is_patched)
 		return leave(draft, part, jump);
 	draft_need(draft, to, draft_part(draft, part)->need);
 	return true;
@@ -64,7 +59,7 @@ static bool jump_directly(struct uprobe_draft *draft, const struct part *part,
 
 	if (to == part && !jump->is.recurses)
 		return !is_start || !draft_part(draft, part)->is_traced ||
-		       add(draft, &jump->is, STEP_LOOP);
+		       draft_part(draft, part)->site || add(draft, &jump->is, STEP_LOOP);
 	/* Compilers send paths that cannot happen to the function's end. */
 	if (jump->in_frame && (!to || target == part->end) && (!to || to->kind != PART_FRAGMENT))
 		return true;

@@ -4,11 +4,16 @@
 /* The time of this many is nothing beside a probe's. */
 #define MOST_INSTRUCTIONS_PASSED 16
 
+bool part_is_readable(const struct part *part)
+{
+	return part->kind != PART_GAP && part->kind != PART_DATA && !part->undecodable &&
+	       !(part->refers_to_itself && !part->unwind);
+}
+
 bool draft_read(struct uprobe_draft *draft, const struct part *part)
 {
 	body_read(&draft->body, draft->code->image, part);
-	return part->kind != PART_GAP && part->kind != PART_DATA && !part->undecodable &&
-	       !(part->refers_to_itself && !part->unwind);
+	return part_is_readable(part);
 }
 
 static enum uprobe_cost cost_of(const struct uprobe_draft *draft,
@@ -18,6 +23,12 @@ static enum uprobe_cost cost_of(const struct uprobe_draft *draft,
 	    MARK_TAKEN)
 		return UPROBE_IMPOSSIBLE;
 	return arch_uprobe_cost(instruction, is_first);
+}
+
+bool draft_is_cheap(const struct uprobe_draft *draft, const struct instruction *instruction,
+		    bool is_first)
+{
+	return instruction && cost_of(draft, instruction, is_first) == UPROBE_EMULATED;
 }
 
 bool draft_add(struct uprobe_draft *draft, const struct instruction *instruction,
@@ -44,8 +55,8 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 				expected - first->is.address <= UINT8_MAX &&
 				index + passed < draft->body.instructions.count;
 	     passed++) {
-		bool may_fault =
-			!(rules & SPOT_ENTRY) || (!here.pushed_bytes && !draft->plan->is_go);
+		/* A fault is reported, and then nothing pushed must lie in the way. */
+		bool may_fault = !here.pushed_bytes && !draft->plan->is_go;
 		enum uprobe_cost cost;
 
 		here.instruction = &first[passed].is;
@@ -81,9 +92,11 @@ void draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size
 	spot = draft_find_spot(draft, index, has_exits ? SPOT_RETURN_IS_FREE : 0);
 	if (spot.instruction)
 		draft_add(draft, spot.instruction,
-			  (struct uprobe_step){ .kind = kind,
-						.slot = spot.pushed_bytes -
-							ARCH_RETURN_ADDRESS_BYTES });
+			  (struct uprobe_step){
+				  .kind = kind,
+				  .lead = spot.instruction->address -
+					  draft->body.instructions.items[index].is.address,
+				  .slot = spot.pushed_bytes - ARCH_RETURN_ADDRESS_BYTES });
 }
 
 const struct import *draft_import(const struct uprobe_draft *draft,

@@ -66,34 +66,72 @@ static void need_cold_parts(struct uprobe_draft *draft)
 	array_free(&fragments);
 }
 
-static void add_function(struct uprobe_draft *draft, const struct part *part,
-			 enum return_probes return_probes)
+/* How the end of a call is seen. */
+enum ending {
+	ENDS_UNSEEN,
+	ENDS_AT_ONCE, /* it runs straight through a few instructions, so one probe does for both */
+	ENDS_BY_RETURN_PROBE,
+	ENDS_IN_CALLER,
+	ENDS_AT_EXITS,
+};
+
+/* The cheapest way that is safe. It leaves the body of @part read, and its entry's @spot. */
+static enum ending choose_ending(struct uprobe_draft *draft, const struct part *part,
+				 enum return_probes return_probes, struct uprobe_spot *spot)
 {
-	struct function function = function_of_part(draft->code, part);
-	struct uprobe_step step = { .kind = STEP_ENTER,
-				    .site = sites_function_id(draft->sites, &function) };
 	bool may_return_probe =
 		return_probes == RETURN_PROBES_EVERYWHERE ||
 		(return_probes == RETURN_PROBES_WHERE_SAFE && uprobe_return_is_safe(draft, part));
 	bool is_readable = draft_read(draft, part);
-	bool wants_exits = !draft->options->entries_only;
+	bool callers_see = draft_callers_see_returns(draft, part);
 	unsigned int rules = SPOT_ENTRY | (is_readable ? SPOT_RETURN_IS_FREE : 0);
-	struct uprobe_spot spot = { 0 };
+	struct uprobe_spot unpushed = draft_find_spot(draft, 0, rules | SPOT_NO_PUSH);
 
-	if (may_return_probe && wants_exits)
-		spot = draft_find_spot(draft, 0, rules | SPOT_NO_PUSH);
-	step.has_return_probe = spot.instruction && spot.instruction->flow != FLOW_RETURN;
-	if (!spot.instruction)
-		spot = draft_find_spot(draft, 0, rules);
-	step.slot = spot.pushed_bytes;
-	step.lead = spot.instruction->address - part->start;
+	*spot = draft_find_spot(draft, 0, rules);
+	if (draft->options->entries_only)
+		return ENDS_UNSEEN;
+	if (is_readable && spot->instruction->flow == FLOW_RETURN && !spot->pushed_bytes)
+		return ENDS_AT_ONCE;
+	if (may_return_probe && unpushed.instruction &&
+	    (!callers_see || draft_is_cheap(draft, unpushed.instruction, true))) {
+		*spot = unpushed;
+		return ENDS_BY_RETURN_PROBE;
+	}
+	if (callers_see)
+		return ENDS_IN_CALLER;
+	return is_readable ? ENDS_AT_EXITS : ENDS_UNSEEN;
+}
 
-	draft_part(draft, part)->need =
-		step.has_return_probe || !wants_exits ? NEEDS_TAIL_CALLS : NEEDS_EXITS;
-	if (!is_readable || !draft_add_exits(draft, part))
-		step.exit_unsure = !step.has_return_probe;
-	step.exit_unsure |= !wants_exits || return_probes == RETURN_PROBES_EVERYWHERE;
-	draft_add(draft, spot.instruction, step);
+static void add_function(struct uprobe_draft *draft, const struct part *part,
+			 enum return_probes return_probes)
+{
+	struct function function = function_of_part(draft->code, part);
+	struct uprobe_part *about = draft_part(draft, part);
+	struct uprobe_spot spot;
+	enum ending ending = choose_ending(draft, part, return_probes, &spot);
+	struct uprobe_step entry = {
+		.kind = STEP_ENTER,
+		.site = sites_function_id(draft->sites, &function),
+		.slot = spot.pushed_bytes,
+		.lead = spot.instruction->address - part->start,
+		.has_return_probe = ending == ENDS_BY_RETURN_PROBE,
+		.exit_unsure = ending == ENDS_UNSEEN || return_probes == RETURN_PROBES_EVERYWHERE,
+	};
+
+	if (ending != ENDS_BY_RETURN_PROBE && ending != ENDS_UNSEEN &&
+	    !draft_is_cheap(draft, spot.instruction, true) &&
+	    draft_callers_see_entries(draft, part))
+		about->site = entry.site;
+	about->ends_at_once = ending == ENDS_AT_ONCE && about->site;
+	about->ends_in_caller = ending == ENDS_IN_CALLER;
+	if (about->ends_at_once)
+		return;
+	about->need =
+		ending == ENDS_AT_EXITS || ending == ENDS_AT_ONCE ? NEEDS_EXITS : NEEDS_TAIL_CALLS;
+	if (part_is_readable(part) && !draft_add_exits(draft, part) && about->need == NEEDS_EXITS)
+		entry.exit_unsure = true;
+	if (!about->site)
+		draft_add(draft, spot.instruction, entry);
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -184,6 +222,7 @@ struct uprobe_plan *uprobe_plan_unit(struct unit *unit, const struct plan_option
 	}
 	if (return_probes == RETURN_PROBES_WHERE_SAFE && !uprobe_module_bears_return_probes(&draft))
 		return_probes = RETURN_PROBES_NOWHERE;
+	draft_count_callers(&draft);
 	finish(&draft, return_probes);
 	code_destroy(draft.code);
 	return draft.plan;
@@ -233,14 +272,14 @@ enum uprobe_step_kind uprobe_plan_follow(const struct uprobe_plan *plan,
 	return stretches[from].has_exits && !stretches[to].has_exits ? STEP_LEAVE : STEP_JUMP;
 }
 
-const struct uprobe_step *uprobe_plan_entry_at(const struct uprobe_plan *plan, uint64_t address)
+const struct uprobe_step *uprobe_plan_step_due(const struct uprobe_plan *plan, uint64_t address)
 {
 	for (size_t at = array_count_below(&plan->steps, address, address);
 	     at < plan->steps.count && plan->steps.items[at].address - address < ENTRY_BYTES;
 	     at++) {
 		const struct uprobe_step *step = &plan->steps.items[at];
 
-		if (step->kind == STEP_ENTER)
+		if (step->kind <= STEP_ENTER)
 			return step->address - step->lead <= address ? step : NULL;
 	}
 	return NULL;

@@ -13,9 +13,9 @@ enum uprobe_step_kind {
 	STEP_ENTER,
 	STEP_DECLARE_STACK,
 	STEP_LEAVE,
-	STEP_CALL, /* of a library */
+	STEP_CALL, /* of a function that has no STEP_ENTER */
 	STEP_TAIL_CALL, /* the same, by a jump */
-	STEP_CALL_ENDED, /* at once, since it may return again later */
+	STEP_CALL_ENDED, /* at once: it takes no time, or it may return again later */
 
 	/* These are jumps, and change what the next STEP_ENTER with their slot means. */
 	STEP_TAIL, /* it is a tail call */
@@ -30,7 +30,8 @@ struct uprobe_step {
 	uint8_t kind;
 	uint8_t condition; /* for arch_condition_holds */
 	uint8_t reading; /* an enum uprobe_reading */
-	uint8_t lead; /* how far an entry's probe is from the function's start */
+	uint8_t lead; /* bytes by which it has moved on from the entry or the return that it tells
+		       */
 	bool has_return_probe : 1;
 	bool exit_unsure : 1; /* it may end unseen */
 	struct uprobe_jump jump;
@@ -65,7 +66,7 @@ struct uprobe_plan {
 enum uprobe_step_kind uprobe_plan_follow(const struct uprobe_plan *plan,
 					 const struct uprobe_step *step, int64_t distance);
 
-/* The STEP_ENTER of the function that a thread at @address has begun, but not got past; or NULL. */
-const struct uprobe_step *uprobe_plan_entry_at(const struct uprobe_plan *plan, uint64_t address);
+/* The step whose event a thread at @address has passed, but not its probe; or NULL. */
+const struct uprobe_step *uprobe_plan_step_due(const struct uprobe_plan *plan, uint64_t address);
 
 void uprobe_plan_destroy(struct uprobe_plan *plan);

@@ -10,6 +10,7 @@
 #include "user/base/clock.h"
 #include "user/capture/bpf/loader.h"
 #include "user/capture/bpf/ring_reader.h"
+#include "user/capture/uprobe/sandbox.h"
 #include "user/capture/uprobe/state.h"
 
 /* A thread that does nothing but hit probes fills its share in about 0.1 s. */
@@ -118,6 +119,19 @@ struct uprobe_engine *uprobe_engine_create(struct drain *drain,
 	return engine;
 }
 
+static void check_return_probes(struct uprobe_engine *engine)
+{
+	struct module_cache *cache;
+
+	if (engine->fill_in || engine->options->plan.return_probes != RETURN_PROBES_WHERE_SAFE ||
+	    uretprobes_pass_seccomp())
+		return;
+	planner_avoid_return_probes(catalog_lock(engine->catalog, &cache));
+	catalog_unlock(engine->catalog);
+	if (engine->options->verbose)
+		say("uretprobes are not used: on this kernel they may crash a sandboxed program");
+}
+
 const char *uprobe_engine_load(struct uprobe_engine *engine)
 {
 	struct uprobe_bpf *programs;
@@ -128,6 +142,7 @@ const char *uprobe_engine_load(struct uprobe_engine *engine)
 	if (loader_missing())
 		return loader_explain(-EPERM);
 	loader_prepare(engine->options->verbose);
+	check_return_probes(engine);
 	linker_init(&engine->linker);
 	programs = engine->programs = uprobe_bpf__open();
 	if (!programs)

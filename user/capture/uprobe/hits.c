@@ -169,13 +169,14 @@ void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *record)
 }
 
 /* A call counts once, whether it dies before its probe or a handler sends it there again. */
-static void fault_at_entry(const struct hit *hit, struct uprobe_step entry, uint64_t address)
+static void take_step_due(const struct hit *hit, struct uprobe_step step, uint64_t address)
 {
-	if (address < entry.address) {
-		entry.slot = 0;
-		take_step(hit, &entry);
+	if (address < step.address) {
+		step.slot = step.kind == STEP_ENTER ? 0 : -ARCH_RETURN_ADDRESS_BYTES;
+		take_step(hit, &step);
 	}
-	open_jump(hit->thread, hit->sp + entry.slot, STEP_LOOP);
+	if (step.kind == STEP_ENTER)
+		open_jump(hit->thread, hit->sp + step.slot, STEP_LOOP);
 }
 
 void hits_take_fault(struct uprobe_engine *engine, const struct uprobe_hit *fault)
@@ -192,13 +193,13 @@ void hits_take_fault(struct uprobe_engine *engine, const struct uprobe_hit *faul
 		thread_note_loss(engine, hit.thread, record->lost, record->time_ns);
 	array_for_each(file, &process->files) {
 		uint64_t address = fault->fault_address - file->bias;
-		const struct uprobe_step *entry;
+		const struct uprobe_step *step;
 
 		if (!file->binding || !is_current(file->binding, record->time_ns))
 			continue;
 		hit.plan = file->binding->plan;
-		entry = hit.plan->is_go ? NULL : uprobe_plan_entry_at(hit.plan, address);
-		if (entry)
-			fault_at_entry(&hit, *entry, address);
+		step = hit.plan->is_go ? NULL : uprobe_plan_step_due(hit.plan, address);
+		if (step)
+			take_step_due(&hit, *step, address);
 	}
 }
