@@ -1,7 +1,9 @@
-/* Does a little of what its argument names: calls, values, threads, fork, exec or jump. */
+/* Does a little of what its argument names: see main(). */
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,6 +125,15 @@ void plug_in(const char *library)
 	function();
 }
 
+void move_to(int cpu)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
 #ifdef LIBRARY
 void plugged(void)
 {
@@ -145,6 +156,8 @@ int main(int argc, char **argv)
 		jump();
 	else if (!strcmp(what, "dlopen"))
 		plug_in(argv[2]);
+	else if (!strcmp(what, "move"))
+		move_to(1);
 	else if (!strcmp(what, "exit"))
 		exit(3);
 	leaf();

@@ -209,3 +209,21 @@ test_what_is_said_to_work_is_not_refused() {
 		expect_no_match got.err 'unknown|not supported'
 	done
 }
+
+test_cpu_fields() {
+	taskset -c 0 true && taskset -c 1 true || skip "CPUs 0 and 1 are not both allowed"
+	build varied -pg -O0
+	taskset -c 0 "$WEFT" record --no-event -W cpu ./varied move
+	weft report --format=csv -f cpu-count,cpu-mask,cpu-list -s func -F outer -F leaf -D 1 >got
+	expect_text got <<-END
+		#CPU count,CPU mask,CPU list,Function
+		2,"0x3","0-1",leaf
+		1,"0x1","0",outer
+	END
+	weft report --task -f cpu-list >got
+	expect_match got ' 0-1  varied$'
+	weft record ./varied calls
+	expect_refusal 'record with -W cpu' report -f cpu-list
+	weft report -f all >got
+	expect_no_match got CPU
+}

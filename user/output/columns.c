@@ -3,8 +3,11 @@
 
 #include <math.h>
 
+#include "user/output/cpu_text.h"
+
 #define GRAPHS (TABLE_GRAPH | TABLE_TASK_GRAPH)
 #define FUNCTIONS (TABLE_REPORT | TABLE_GRAPH)
+#define REPORTS (TABLE_REPORT | TABLE_TASK_REPORT)
 #define EVERYWHERE (TABLE_REPORT | TABLE_TASK_REPORT | GRAPHS)
 
 #define ROW(member) FROM_ROW, offsetof(struct row, member)
@@ -44,6 +47,9 @@ static const struct column table[] = {
 	{ "tid", "TID", NULL, TABLE_TASK_REPORT, 6, AS_COUNT, ROW(tid) },
 	{ "tid", NULL, "TID  ", TABLE_TASK_GRAPH, 8, AS_TID, ROW(tid) },
 	{ "func", "Num funcs", NULL, TABLE_TASK_REPORT, 10, AS_COUNT, ROW(calls) },
+	{ "cpu-count", "CPU count", NULL, REPORTS, 10, AS_COUNT, FROM_CPUS, 0 },
+	{ "cpu-mask", "CPU mask", NULL, REPORTS, 18, AS_CPU_MASK, FROM_CPUS, 0 },
+	{ "cpu-list", "CPU list", NULL, REPORTS, 18, AS_CPU_LIST, FROM_CPUS, 0 },
 };
 /* clang-format on */
 
@@ -109,9 +115,37 @@ bool columns_choose_keys(struct columns *keys, enum table_kind kind, const char 
 bool columns_need_spreads(const struct columns *columns)
 {
 	for (size_t i = 0; i < columns->count; i++)
-		if (columns->chosen[i] && columns->chosen[i]->source != FROM_ROW)
+		if (columns->chosen[i] && columns->chosen[i]->source != FROM_ROW &&
+		    columns->chosen[i]->source != FROM_CPUS)
 			return true;
 	return false;
+}
+
+bool columns_need_cpus(const struct columns *columns)
+{
+	for (size_t i = 0; i < columns->count; i++)
+		if (columns->chosen[i] && columns->chosen[i]->source == FROM_CPUS)
+			return true;
+	return false;
+}
+
+void columns_keep(struct columns *columns, bool (*keep)(const struct column *column))
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < columns->count; i++)
+		if (keep(columns->chosen[i]))
+			columns->chosen[kept++] = columns->chosen[i];
+	columns->count = kept;
+}
+
+char *column_text(const struct column *column, const struct row *row)
+{
+	if (!row || !row->cpus)
+		return NULL;
+	if (column->format == AS_CPU_MASK)
+		return cpu_mask_text(row->cpus);
+	return column->format == AS_CPU_LIST ? cpu_list_text(row->cpus) : NULL;
 }
 
 /* In hundredths of a percent of the mean. */
@@ -129,6 +163,8 @@ uint64_t column_value(const struct column *column, const struct row *row)
 
 	if (column->source == FROM_ROW)
 		return *(const uint64_t *)(const void *)((const char *)row + column->offset);
+	if (column->source == FROM_CPUS)
+		return row->cpus ? (uint64_t)CPU_COUNT(row->cpus) : NO_VALUE;
 	if (!row->spreads || !row->spreads->total.count)
 		return NO_VALUE;
 	member = (const char *)row->spreads + column->offset;
@@ -205,9 +241,15 @@ void columns_print(const struct columns *columns, struct output *output, const s
 {
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct column *column = columns->chosen[i];
+		char *text = column_text(column, row);
 		char *at = put_literal(output_room(output, 2 + PUT_BYTES_LIMIT), "  ");
 
-		output->at = column_put(at, column, row ? column_value(column, row) : NO_VALUE,
-					output->color);
+		if (text)
+			output_format(output, "  %*s", column->width, text);
+		else
+			output->at =
+				column_put(at, column, row ? column_value(column, row) : NO_VALUE,
+					   output->color);
+		free(text);
 	}
 }

@@ -1,7 +1,7 @@
 /* The one table of columns, which report and graph choose from, for functions and for tasks. */
 #pragma once
 
-#include "user/analysis/analysis.h"
+#include "user/analysis/cpus.h"
 #include "user/output/output.h"
 
 enum table_kind {
@@ -20,15 +20,18 @@ enum column_format {
 	AS_HEX,
 	AS_PERCENT,
 	AS_TIMESTAMP,
-	AS_TID
+	AS_TID,
+	AS_CPU_MASK,
+	AS_CPU_LIST
 };
 
-/* Where a value comes from: the row itself, or one of its spreads. */
+/* Where a value comes from: the row itself, one of its spreads, or its CPUs. */
 enum column_source {
 	FROM_ROW,
 	FROM_MEMBER,
 	FROM_MEAN,
-	FROM_DEVIATION
+	FROM_DEVIATION,
+	FROM_CPUS
 };
 
 struct column {
@@ -52,6 +55,7 @@ struct row {
 	uint64_t size;
 	uint64_t tid;
 	const struct spreads *spreads; /* or NULL */
+	const cpu_set_t *cpus; /* or NULL */
 };
 
 struct columns {
@@ -69,6 +73,13 @@ bool columns_choose_keys(struct columns *keys, enum table_kind kind, const char 
 			 const char *text);
 
 bool columns_need_spreads(const struct columns *columns);
+bool columns_need_cpus(const struct columns *columns);
+
+/* Keeps those for which @keep is true. */
+void columns_keep(struct columns *columns, bool (*keep)(const struct column *column));
+
+/* For a column that is no number, what the caller is to print and free; otherwise NULL. */
+char *column_text(const struct column *column, const struct row *row);
 
 uint64_t column_value(const struct column *column, const struct row *row);
 char *column_put(char *at, const struct column *column, uint64_t value, bool color);

@@ -16,6 +16,17 @@ void csv_value(struct output *output, const struct column *column, uint64_t valu
 		output_format(output, "%" PRIu64 ",", value);
 }
 
+void csv_cell(struct output *output, const struct column *column, const struct row *row)
+{
+	char *text = column_text(column, row);
+
+	if (text)
+		output_format(output, "\"%s\",", text);
+	else
+		csv_value(output, column, column_value(column, row));
+	free(text);
+}
+
 void csv_name(struct output *output, const char *name)
 {
 	const char *first = name + strspn(name, " ");

@@ -5,6 +5,7 @@
 
 /* Times are in nanoseconds. */
 void csv_value(struct output *output, const struct column *column, uint64_t value);
+void csv_cell(struct output *output, const struct column *column, const struct row *row);
 
 /* Ends the line with @name, written so that a spreadsheet takes it for text. */
 void csv_name(struct output *output, const char *name);

@@ -270,22 +270,19 @@ static void compare(const struct report *report, struct session *base, struct se
 	report_rows_free(&rows[1]);
 }
 
-/* The clocks of two runs have nothing to do with each other. */
-static void drop_timestamps(struct columns *columns)
+/* Neither the clocks nor the CPUs of two runs have anything to do with each other. */
+static bool is_comparable(const struct column *column)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < columns->count; i++)
-		if (columns->chosen[i]->format != AS_TIMESTAMP)
-			columns->chosen[kept++] = columns->chosen[i];
-	columns->count = kept;
+	return column->format == AS_DURATION || column->format == AS_COUNT ||
+	       column->format == AS_PERCENT;
 }
 
 bool report_diff(const struct report *report, struct session *session)
 {
 	const char *path = report->options->diff.path;
-	struct report timeless = *report;
+	struct report comparable = *report;
 	struct session *other;
+	bool suits;
 	int fd;
 
 	if (report->options->tasks) {
@@ -296,12 +293,13 @@ bool report_diff(const struct report *report, struct session *session)
 	if (fd < 0)
 		return false;
 	other = session_open(fd, path, session->options);
-	if (other) {
-		drop_timestamps(&timeless.columns);
-		compare(&timeless, session, other);
-		output_flush(report->output, 0);
+	columns_keep(&comparable.columns, is_comparable);
+	suits = other && report_suits(&comparable, other);
+	if (suits)
+		compare(&comparable, session, other);
+	output_flush(report->output, 0);
+	if (other)
 		session_close(other);
-	}
 	close(fd);
-	return other != NULL;
+	return suits;
 }

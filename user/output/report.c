@@ -35,6 +35,7 @@ static void add_functions(struct report_rows *rows, const struct session *sessio
 
 		row.size = session->catalog->functions[i].size;
 		row.spreads = profile->spreads ? &profile->spreads[i] : NULL;
+		row.cpus = rows->cpus.functions ? &rows->cpus.functions[i] : NULL;
 		if (profile->functions[i].seen)
 			array_push(&rows->rows, row);
 	}
@@ -45,12 +46,38 @@ static void add_tasks(struct report_rows *rows, const struct session *session)
 	const struct profile *profile = &rows->profile;
 
 	for (uint32_t i = 0; i < session->catalog->task_count; i++) {
+		struct row row;
+
 		if (!profile->tasks[i].seen)
 			continue;
-		array_push(&rows->rows,
-			   row_of(&profile->tasks[i], printable(session->catalog->tasks[i].name)));
-		rows->rows.items[rows->rows.count - 1].tid = session->catalog->tasks[i].tid;
+		row = row_of(&profile->tasks[i], printable(session->catalog->tasks[i].name));
+		row.tid = session->catalog->tasks[i].tid;
+		row.cpus = rows->cpus.tasks ? &rows->cpus.tasks[i] : NULL;
+		array_push(&rows->rows, row);
 	}
+}
+
+static bool needs_cpus(const struct report *report)
+{
+	return columns_need_cpus(&report->columns) || columns_need_cpus(&report->keys);
+}
+
+static bool is_not_of_cpus(const struct column *column)
+{
+	return column->source != FROM_CPUS;
+}
+
+bool report_suits(struct report *report, const struct session *session)
+{
+	const char *fields = report->options->fields;
+
+	if (!needs_cpus(report) || cpus_are_recorded(session))
+		return true;
+	if (fields && !strcmp(fields, "all"))
+		columns_keep(&report->columns, is_not_of_cpus);
+	if (needs_cpus(report))
+		say("%s does not tell which CPUs were used; record with -W cpu", session->path);
+	return !needs_cpus(report);
 }
 
 void report_gather(const struct report *report, struct session *session, struct report_rows *rows)
@@ -64,6 +91,8 @@ void report_gather(const struct report *report, struct session *session, struct 
 
 	*rows = (struct report_rows){ .owns_names = report->options->tasks };
 	profile_build(&rows->profile, session, &analysis);
+	if (needs_cpus(report))
+		cpus_build(&rows->cpus, session, &analysis);
 	(report->options->tasks ? add_tasks : add_functions)(rows, session);
 }
 
@@ -74,6 +103,7 @@ void report_rows_free(struct report_rows *rows)
 			free((char *)row->name);
 	array_free(&rows->rows);
 	profile_free(&rows->profile);
+	cpus_free(&rows->cpus);
 }
 
 static void print_table(const struct report *report, const struct report_rows *rows)
@@ -104,8 +134,7 @@ static void print_csv(const struct report *report, const struct report_rows *row
 	output_format(output, "%s\n", report->last_title);
 	array_for_each(row, &rows->rows) {
 		for (size_t i = 0; i < columns->count; i++)
-			csv_value(output, columns->chosen[i],
-				  column_value(columns->chosen[i], row));
+			csv_cell(output, columns->chosen[i], row);
 		csv_name(output, row->name);
 	}
 }
@@ -133,6 +162,8 @@ bool view_report(struct session *session, const struct view_options *options, st
 	    !columns_choose(&report.columns, layout->kind, layout->fields, options->fields) ||
 	    !columns_choose_keys(&report.keys, layout->kind, layout->key_prefix,
 				 options->sort_keys ? options->sort_keys : layout->sort_keys))
+		return false;
+	if (!report_suits(&report, session))
 		return false;
 	report.last_title = layout->last_title;
 	if (options->diff.path)

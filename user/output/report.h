@@ -14,9 +14,13 @@ struct report {
 
 struct report_rows {
 	struct profile profile;
+	struct cpus cpus;
 	ARRAY(struct row) rows;
 	bool owns_names;
 };
+
+/* Whether the trace has what the columns need; -f all does without. Says what is wrong. */
+bool report_suits(struct report *report, const struct session *session);
 
 void report_gather(const struct report *report, struct session *session, struct report_rows *rows);
 void report_rows_free(struct report_rows *rows);
