@@ -5,7 +5,7 @@ bench: all
 	BUILD=$(BUILD) bench/run $(BENCH)
 
 # Always gcc at -O2, whatever builds weft, so that figures can be compared.
-BENCH_FLAGS = -O2 -pthread $$(bash -c 'source tests/modes.sh; mode_flags $(notdir $(@D))')
+BENCH_FLAGS = -O2 -g -pthread $$(bash -c 'source tests/modes.sh; mode_flags $(notdir $(@D))')
 DUKTAPE := /usr/share/duktape
 
 $(BUILD)/bench/%/duk: BENCH_INPUTS = -I$(DUKTAPE) $(DUKTAPE)/duktape.c -lm
