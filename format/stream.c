@@ -17,6 +17,8 @@
 /* A chunk is full, too, with so many bytes of values for each event that it has room for. */
 #define VALUE_BYTES_PER_EVENT 8
 
+#define SPLIT_EVENTS 512
+
 #define RECORDING_TIME_UNIT_NS 10
 
 /* An earlier chunk that lists the open frames from depth @shared upwards. */
@@ -284,35 +286,52 @@ static __attribute__((noinline)) size_t append_recorded(struct trace_stream *str
 	return append_common(stream, events, count, RECORDING_TIME_UNIT_NS);
 }
 
-static void append_fitting(struct trace_stream *stream, const struct event *events, size_t count)
+/* Returns how many it took, which is all up to the first value. */
+static size_t append_fitting(struct trace_stream *stream, const struct event *events, size_t count)
 {
 	const uint32_t unit_ns = stream->writer->options.time_unit_ns;
 
-	for (size_t done = 0; done < count;) {
+	for (size_t done = 0;; append_rare(stream, &events[done++])) {
 		if (unit_ns == RECORDING_TIME_UNIT_NS)
 			done += append_recorded(stream, events + done, count - done);
 		else
 			done += append_common(stream, events + done, count - done, unit_ns);
-		if (done < count && event_is_attached(events[done].kind))
-			done += value_columns_put(&stream->values, stream->columns, events + done,
-						  count - done);
-		else if (done < count)
-			append_rare(stream, &events[done++]);
+		if (done == count || event_is_attached(events[done].kind))
+			return done;
 	}
+}
+
+/* Takes values and as many other events as @room, or as there are. Returns how many in all. */
+static size_t append_with_values(struct trace_stream *stream, const struct event *events,
+				 size_t count, size_t room)
+{
+	struct event others[SPLIT_EVENTS];
+	size_t taken = MIN(MIN(count, room), SPLIT_EVENTS);
+
+	while (taken < MIN(count, SPLIT_EVENTS) && event_is_attached(events[taken].kind))
+		taken++;
+	append_fitting(
+		stream, others,
+		value_columns_split(&stream->values, stream->columns, events, taken, others));
+	return taken;
 }
 
 void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count)
 {
 	while (stream && count) {
-		/* Values join their owner before the chunk may end. */
-		size_t taken = value_columns_put(&stream->values, stream->columns, events, count);
+		size_t room, taken;
 
-		if (!taken) {
-			taken = make_room(stream, events->time_ns);
-			if (!taken)
+		/* Values join their owner before the chunk may end. */
+		if (event_is_attached(events->kind) && !trace_writer_error(stream->writer)) {
+			taken = append_with_values(stream, events, count, 0);
+		} else {
+			room = MIN(make_room(stream, events->time_ns), count);
+			if (!room)
 				return;
-			taken = MIN(taken, count);
-			append_fitting(stream, events, taken);
+			taken = append_fitting(stream, events, room);
+			if (taken < room)
+				taken += append_with_values(stream, events + taken, count - taken,
+							    room - taken);
 		}
 		events += taken;
 		count -= taken;

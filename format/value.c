@@ -10,18 +10,21 @@
 
 void values_put_bytes(struct values *values, const void *bytes, size_t size)
 {
-	uint32_t word;
-	size_t at = 0;
+	const size_t words = MIN(howmany(size, WORD_BYTES), VALUE_EVENT_LIMIT - values->count);
+	const uint64_t time_ns = values->time_ns;
+	struct event *out = values->events + values->count;
+	const uint8_t *at = bytes;
 
-	for (; at + WORD_BYTES <= size; at += WORD_BYTES) {
-		memcpy(&word, (const char *)bytes + at, WORD_BYTES);
-		values_put_word(values, word);
+	values->count += words;
+	for (size_t i = 0; i < words; i++, at += WORD_BYTES, size -= WORD_BYTES) {
+		uint32_t word;
+
+		if (size >= WORD_BYTES)
+			memcpy(&word, at, WORD_BYTES);
+		else
+			word = at[0] | (size > 1 ? at[1] << 8 : 0) | (size > 2 ? at[2] << 16 : 0);
+		out[i] = (struct event){ time_ns, EVENT_WORD, word };
 	}
-	if (at == size)
-		return;
-	for (word = 0; size > at; size--)
-		word = word << 8 | ((const uint8_t *)bytes)[size - 1];
-	values_put_word(values, word);
 }
 
 void values_put_string(struct values *values, const void *text, size_t length, bool cut)
@@ -39,12 +42,6 @@ void values_put_no_string(struct values *values, uint64_t address)
 	values_put_word(values, address ? STRING_UNREADABLE : STRING_NULL);
 	if (address)
 		values_put_number(values, address, sizeof(address));
-}
-
-void values_put_symbol(struct values *values, uint64_t address, const char *symbol)
-{
-	values_put_number(values, address, sizeof(address));
-	values_put_string(values, symbol, symbol ? strlen(symbol) : 0, false);
 }
 
 static void take_bytes(struct value_reader *reader, struct value *value, size_t size)

@@ -10,6 +10,7 @@
 #include "format/event.h"
 
 #define VALUE_WORD_LIMIT 1024 /* after one EVENT_VALUES */
+#define VALUE_EVENT_LIMIT (1 + VALUE_WORD_LIMIT)
 #define VALUE_NESTING_LIMIT 8
 
 enum shape_role {
@@ -85,15 +86,24 @@ static inline bool event_is_attached(uint32_t kind)
 struct values {
 	uint64_t time_ns;
 	size_t count;
-	struct event events[1 + VALUE_WORD_LIMIT];
+	struct event *events;
+	struct event own_room[VALUE_EVENT_LIMIT];
 };
+
+/* As values_begin(), but the events go straight to @room, which holds VALUE_EVENT_LIMIT. */
+static inline void values_begin_in(struct values *values, struct event *room, uint32_t shape,
+				   uint64_t time_ns)
+{
+	values->time_ns = time_ns;
+	values->events = room;
+	values->events[0] = (struct event){ time_ns, EVENT_VALUES, shape };
+	values->count = 1;
+}
 
 /* Then put one value for each of the shape's fields that takes words, in order. */
 static inline void values_begin(struct values *values, uint32_t shape, uint64_t time_ns)
 {
-	values->time_ns = time_ns;
-	values->events[0] = (struct event){ time_ns, EVENT_VALUES, shape };
-	values->count = 1;
+	values_begin_in(values, values->own_room, shape, time_ns);
 }
 
 static inline void values_put_word(struct values *values, uint32_t word)
@@ -121,7 +131,14 @@ void values_put_string(struct values *values, const void *text, size_t length, b
 void values_put_no_string(struct values *values, uint64_t address);
 
 /* @symbol is as in the symbol table, or NULL. */
-void values_put_symbol(struct values *values, uint64_t address, const char *symbol);
+static inline void values_put_symbol(struct values *values, uint64_t address, const char *symbol)
+{
+	values_put_number(values, address, sizeof(address));
+	if (symbol)
+		values_put_string(values, symbol, __builtin_strlen(symbol), false);
+	else
+		values_put_word(values, 0);
+}
 
 /* One field's value, read back. */
 struct value {

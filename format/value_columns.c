@@ -17,42 +17,47 @@ static inline uint8_t *put_number(uint8_t *at, uint32_t number)
 	return at;
 }
 
-static inline bool has_room(struct bytes *bytes, size_t more)
-{
-	return bytes->capacity - bytes->size >= more || bytes_reserve(bytes, more);
-}
-
-size_t value_columns_put(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
-			 const struct event *events, size_t count)
+size_t value_columns_split(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
+			   const struct event *events, size_t count, struct event *others)
 {
 	struct bytes *heads = &columns[COLUMN_VALUE_HEADS], *words = &columns[COLUMN_VALUE_WORDS];
-	size_t owner = columns[COLUMN_DELTAS].size, taken = 0;
+	const size_t earlier = columns[COLUMN_DELTAS].size;
+	const struct event *event = events, *const end = events + count;
+	size_t owner = earlier, last_owner = packer->owner;
+	uint16_t word_count = 0;
+	uint32_t *word;
+	uint8_t *head;
 
-	for (; taken < count && event_is_attached(events[taken].kind); taken++) {
-		uint32_t value = events[taken].value;
-		uint16_t word_count;
-
-		if (events[taken].kind == EVENT_VALUES) {
-			uint8_t *at;
-
-			if (!owner || !has_room(heads, HEAD_BYTES_LIMIT))
+	if (!bytes_reserve(heads, count * HEAD_BYTES_LIMIT) ||
+	    !bytes_reserve(words, count * sizeof(*word)))
+		return 0;
+	head = heads->data + heads->size;
+	word = BYTES_ITEMS(words, uint32_t) + BYTES_COUNT(words, uint32_t);
+	if (last_owner)
+		memcpy(&word_count, head - sizeof(word_count), sizeof(word_count));
+	for (; event < end; event++) {
+		if (event->kind == EVENT_WORD) {
+			if (!owner || owner != last_owner || word_count == VALUE_WORD_LIMIT)
 				continue;
-			at = put_number(heads->data + heads->size, owner - packer->owner);
-			heads->size = put_number(at, value) + sizeof(word_count) - heads->data;
-			*packer = (struct value_packer){ .owner = owner };
+			*word++ = event->value;
+			word_count++;
+		} else if (event->kind != EVENT_VALUES) {
+			others[owner++ - earlier] = *event;
+			continue;
+		} else if (owner) {
+			head = put_number(put_number(head, owner - last_owner), event->value) +
+			       sizeof(word_count);
+			last_owner = owner;
+			word_count = 0;
 		} else {
-			if (!owner || packer->owner != owner || packer->words == VALUE_WORD_LIMIT ||
-			    !has_room(words, sizeof(value)))
-				continue;
-			memcpy(words->data + words->size, &value, sizeof(value));
-			words->size += sizeof(value);
-			packer->words++;
+			continue;
 		}
-		word_count = (uint16_t)packer->words;
-		memcpy(heads->data + heads->size - sizeof(word_count), &word_count,
-		       sizeof(word_count));
+		memcpy(head - sizeof(word_count), &word_count, sizeof(word_count));
 	}
-	return taken;
+	packer->owner = last_owner;
+	heads->size = (size_t)(head - heads->data);
+	words->size = (size_t)((uint8_t *)word - words->data);
+	return owner - earlier;
 }
 
 static void find_next_head(struct value_weaver *weaver)

@@ -11,15 +11,15 @@
 /* All zeroes is right for an empty chunk. */
 struct value_packer {
 	size_t owner; /* of the last head, from 1 */
-	size_t words; /* that it has so far */
 };
 
 /*
- * Takes the attached events that @events begins with, and returns how many there were. Their owner
- * is the last event in @columns.
+ * Puts the values among @events in their columns, and copies the other events to @others. Returns
+ * how many those are; they must be the next that @columns get. Values that come first belong to the
+ * last event there.
  */
-size_t value_columns_put(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
-			 const struct event *events, size_t count);
+size_t value_columns_split(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
+			   const struct event *events, size_t count, struct event *others);
 
 #define WEAVER_EVENTS 128
 

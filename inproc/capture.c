@@ -57,26 +57,26 @@ static uint64_t current_cpu(void)
 static char *add_string(const struct call *call, char *out, uintptr_t address, uint64_t length,
 			bool counted)
 {
-	struct sample_string *string = (struct sample_string *)out;
-	char *text = out + sizeof(*string);
+	char *text = out + sizeof(struct sample_string);
 	/* One byte more tells whether it ends right at the limit. */
 	size_t wanted = counted ? MIN(length, CAPTURE_STRING_BYTES) : CAPTURE_STRING_BYTES + 1;
 	size_t got = address ? peek(text, address, wanted, !counted, (uintptr_t)call->slot) : 0;
 	bool whole = counted ? got == length : got && !text[got - 1];
+	uint64_t state = whole	 ? STRING_WHOLE :
+			 got	 ? STRING_CUT :
+			 address ? STRING_UNREADABLE :
+				   STRING_NULL;
 
-	string->length = MIN(got - (whole && !counted), CAPTURE_STRING_BYTES);
-	if (whole)
-		string->state = STRING_WHOLE;
-	else
-		string->state = got ? STRING_CUT : address ? STRING_UNREADABLE : STRING_NULL;
-	return text + capture_padded(string->length);
+	length = MIN(got - (whole && !counted), CAPTURE_STRING_BYTES);
+	*(word *)out = length | state << 32;
+	return text + capture_padded(length);
 }
 
 /* The steps that are too rare or too long to slow the others down. */
-static __attribute__((noinline)) char *
-run_step(const struct call *call, const struct capture_step *step, struct sample *sample, char *out)
+static __attribute__((noinline)) char *run_step(const struct call *call,
+						const struct capture_step *step, const char *data,
+						char *out, uint64_t *failed)
 {
-	const char *data = (const char *)(sample + 1);
 	uintptr_t slot = (uintptr_t)call->slot, address = slot + step->from;
 
 	switch (step->action) {
@@ -104,7 +104,7 @@ run_step(const struct call *call, const struct capture_step *step, struct sample
 		break;
 	}
 	if (!address || peek(out, address, step->size, false, slot) < step->size) {
-		sample->failed |= 1u << step->bit;
+		*failed |= 1u << step->bit;
 		memset(out, 0, step->size);
 	}
 	return out + capture_padded(step->size);
@@ -115,19 +115,21 @@ static inline char *run_row(const struct call *call, uint16_t row, bool more, ch
 {
 	struct sample *sample = (struct sample *)start;
 	const struct capture_step *step = &rows[row] + 1, *end = step + rows[row].from;
-	char *out = (char *)(sample + 1);
+	char *const data = (char *)(sample + 1), *out = data;
+	uint64_t failed = 0;
 
-	*sample = (struct sample){ .row = row, .kind = call->kind, .more = more };
 	for (; step < end; step++) {
 		if (step->action == CAPTURE_REGISTER)
 			*(word *)out = call->registers->by_number[step->from];
 		else if (step->action == CAPTURE_LAYOUT)
 			*(word *)out = current_layout;
 		else
-			out = run_step(call, step, sample, out) - sizeof(word);
+			out = run_step(call, step, data, out, &failed) - sizeof(word);
 		out += sizeof(word);
 	}
-	sample->bytes = out - (char *)(sample + 1);
+	/* In one store, as a load that spans several would have to wait for them. */
+	*(word *)sample = row | (uint64_t)(out - data) << 16 | failed << 32 |
+			  (uint64_t)call->kind << 48 | (uint64_t)more << 56;
 	return out;
 }
 

@@ -130,8 +130,18 @@ static bool is_known_readable(uintptr_t address, uintptr_t sp)
 
 static size_t copy(char *out, const char *from, size_t bytes, bool to_nul)
 {
+	typedef uint64_t word __attribute__((may_alias, aligned(1)));
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
 	size_t done = 0;
 
+	for (; done + sizeof(word) <= bytes; done += sizeof(word)) {
+		uint64_t eight = *(const volatile word *)(from + done);
+		uint64_t nuls = (eight - ones) & ~eight & ones << 7;
+
+		*(word *)(out + done) = eight;
+		if (to_nul && nuls)
+			return done + __builtin_ctzll(nuls) / 8 + 1;
+	}
 	while (done < bytes) {
 		char byte = ((const volatile char *)from)[done];
 

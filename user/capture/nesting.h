@@ -10,7 +10,7 @@ struct nesting {
 	struct pairing *pairing;
 	bool may_attach; /* the last event is one that values can belong to */
 	size_t count;
-	struct event events[3 * BLOCK_EVENTS];
+	struct event events[3 * BLOCK_EVENTS + VALUE_EVENT_LIMIT];
 };
 
 static inline void nesting_begin(struct nesting *nesting, struct pairing *pairing)

@@ -102,7 +102,56 @@ static inline bool in_window(const struct pairing *pairing, uint64_t sp)
 	return sp - pairing->window_low < pairing->window_size;
 }
 
-void plain_run(struct pairing *pairing, struct pair_run *run, int64_t last_offset)
+/* The recipe of a call that begins or ends plainly with the sample @head, or NULL. */
+static inline const struct recipe *plain_recipe(const struct pair_workspace *workspace,
+						uint32_t function, struct sample head)
+{
+	const struct recipes *recipes =
+		function != NO_FUNCTION ? workspace->recipes[function] : NULL;
+	const struct recipe *recipe;
+
+	if (unlikely(!recipes || head.more))
+		return NULL;
+	recipe = head.kind == RAW_EXIT ? &recipes->exit : &recipes->entry;
+	if (unlikely(recipe->row != head.row || recipe->fixed_bytes > head.bytes ||
+		     recipe->groups.count != (head.row != 0) || recipe->watches))
+		return NULL;
+	return recipe;
+}
+
+/* Takes the RAW_VALUES at @event. Returns the room of its sample, in events; 0 as above. */
+static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t sp, uint32_t site,
+				 const struct pairing *pairing, const struct pair_run *run,
+				 const struct raw_event *event)
+{
+	struct pair_workspace *workspace = run->workspace;
+	const struct sample *sample = (const struct sample *)(event + 1);
+	const struct recipe *recipe;
+	struct sample head;
+	uint32_t function;
+	size_t room;
+
+	if (unlikely(event + 1 == run->end || at->out >= workspace->nesting.events + BLOCK_EVENTS))
+		return 0;
+	head = read_sample(sample);
+	room = howmany(sizeof(head) + head.bytes, RAW_BYTES);
+	function = head.kind == RAW_EXIT ? at->top->function : function_of(workspace, site);
+	if (unlikely(event + room >= run->end || (head.kind == RAW_EXIT && at->top->sp != sp)) ||
+	    !(recipe = plain_recipe(workspace, function, head)))
+		return 0;
+	if (head.kind == RAW_EXIT && at->top->kind == FRAME_CALL)
+		pop(at, time_ns);
+	else if (head.kind != RAW_ENTRY || sp >= at->top->sp || !in_window(pairing, sp) ||
+		 !push(at, time_ns, sp, function, FRAME_CALL))
+		return 0;
+	if (head.row)
+		at->out = sampler_pick(&workspace->sampler, recipe, head,
+				       (const char *)(sample + 1), time_ns, at->out);
+	return room;
+}
+
+static inline __attribute__((always_inline)) void
+run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, bool with_values)
 {
 	struct pair_workspace *workspace = run->workspace;
 	struct nesting *nesting = &workspace->nesting;
@@ -126,7 +175,14 @@ void plain_run(struct pairing *pairing, struct pair_run *run, int64_t last_offse
 
 		if (unlikely(offset > limit || time_ns < last_ns))
 			break;
-		if (code == raw_code(RAW_EXIT, 0)) {
+		if (with_values && code >> RAW_KIND_SHIFT == RAW_VALUES) {
+			size_t room = take_values(&at, time_ns, sp, code & RAW_VALUE_MASK, pairing,
+						  run, next);
+
+			if (!room)
+				break;
+			next += room;
+		} else if (code == raw_code(RAW_EXIT, 0)) {
 			if (!leave(&at, time_ns, sp))
 				break;
 		} else if (code <= raw_code(RAW_ENTRY, RAW_VALUE_MASK)) {
@@ -153,4 +209,13 @@ void plain_run(struct pairing *pairing, struct pair_run *run, int64_t last_offse
 	pairing->last_ns = last_ns;
 	stack->depth = at.top - stack->frames;
 	nesting->count = at.out - nesting->events;
+}
+
+/* A recording without values has a loop that knows nothing of them. */
+void plain_run(struct pairing *pairing, struct pair_run *run, int64_t last_offset)
+{
+	if (run->workspace->recipes)
+		run_loop(pairing, run, last_offset, true);
+	else
+		run_loop(pairing, run, last_offset, false);
 }

@@ -37,7 +37,7 @@ static inline uint64_t number_at(const struct reading *reading, size_t at, size_
 	return number;
 }
 
-static bool is_in_a_module(struct sampler *sampler, uint32_t layout, uint64_t address)
+static inline bool is_in_a_module(struct sampler *sampler, uint32_t layout, uint64_t address)
 {
 	if (layout != sampler->layout || !sampler->spans) {
 		sampler->layout = layout;
@@ -52,14 +52,11 @@ static bool is_in_a_module(struct sampler *sampler, uint32_t layout, uint64_t ad
 static const struct known_place *look_up(const struct reading *reading, uint64_t address,
 					 bool is_caller)
 {
-	static const struct known_place nowhere;
 	struct sampler *sampler = reading->sampler;
 	uint32_t layout = (uint32_t)number_at(reading, reading->recipe->layout_at, sizeof(layout));
 	struct known_place *place =
 		&sampler->places[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACE_CACHE_BITS)];
 
-	if (!is_caller && !is_in_a_module(sampler, layout, address))
-		return &nowhere;
 	if (place->address == address && place->layout == layout && place->is_caller == is_caller)
 		return place;
 	*place = (struct known_place){ address, layout, is_caller, 0, NULL };
@@ -68,6 +65,17 @@ static const struct known_place *look_up(const struct reading *reading, uint64_t
 	else
 		place->symbol = catalog_symbol_at(sampler->catalog, layout, address);
 	return place;
+}
+
+static inline void pick_symbol(const struct reading *reading, uint64_t address,
+			       struct values *values)
+{
+	uint32_t layout = (uint32_t)number_at(reading, reading->recipe->layout_at, sizeof(layout));
+
+	values_put_symbol(values, address,
+			  is_in_a_module(reading->sampler, layout, address) ?
+				  look_up(reading, address, false)->symbol :
+				  NULL);
 }
 
 /* Reads past it even when @values is NULL, so that the next string is the right one. */
@@ -119,10 +127,6 @@ static void pick_rare(const struct reading *reading, const struct pick *pick, st
 		length = strnlen(bytes, pick->size);
 		values_put_string(values, bytes, length, length == pick->size && pick->constant);
 		break;
-	case PICK_SYMBOL:
-		address = number_at(reading, pick->at, sizeof(address));
-		values_put_symbol(values, address, look_up(reading, address, false)->symbol);
-		break;
 	case PICK_CALLER:
 		address = number_at(reading, pick->at, sizeof(address));
 		values->events->value = look_up(reading, address, true)->shape;
@@ -133,15 +137,15 @@ static void pick_rare(const struct reading *reading, const struct pick *pick, st
 }
 
 /* The words end at the first value that could not be read; the rest are shown as unknown. */
-static inline const struct values *pick_group(struct reading *reading,
-					      const struct value_group *group, uint64_t time_ns)
+static inline __attribute__((always_inline)) const struct values *
+pick_group_into(struct reading *reading, const struct value_group *group, uint64_t time_ns,
+		struct event *room)
 {
 	struct values *values = &reading->sampler->values, *open = values;
+	const struct pick *pick = group->picks.items, *end = pick + group->picks.count;
 
-	values_begin(values, group->shape, time_ns);
-	for (size_t i = 0; reading->bytes && i < group->picks.count; i++) {
-		const struct pick *pick = &group->picks.items[i];
-
+	values_begin_in(values, room, group->shape, time_ns);
+	for (; reading->bytes && pick < end; pick++) {
 		if (pick->kind == PICK_STRING)
 			open = pick_string(reading, pick, open) ? open : NULL;
 		else if (!open || pick->needs & reading->failed)
@@ -150,10 +154,28 @@ static inline const struct values *pick_group(struct reading *reading,
 			values_put_word(values, (uint32_t)number_at(reading, pick->at, 4));
 		else if (pick->kind == PICK_TWO_WORDS)
 			values_put_number(values, number_at(reading, pick->at, 8), 8);
+		else if (pick->kind == PICK_SYMBOL)
+			pick_symbol(reading, number_at(reading, pick->at, 8), values);
 		else
 			pick_rare(reading, pick, values);
 	}
 	return values;
+}
+
+static const struct values *pick_group(struct reading *reading, const struct value_group *group,
+				       uint64_t time_ns)
+{
+	return pick_group_into(reading, group, time_ns, reading->sampler->values.own_room);
+}
+
+struct event *sampler_pick(struct sampler *sampler, const struct recipe *recipe, struct sample head,
+			   const char *bytes, uint64_t time_ns, struct event *out)
+{
+	struct reading reading = {
+		sampler, recipe, bytes, bytes + recipe->fixed_bytes, bytes + head.bytes, head.failed
+	};
+
+	return out + pick_group_into(&reading, recipe->groups.items, time_ns, out)->count;
 }
 
 /* Never 0, which stands for a value that has not been seen yet. */
@@ -171,8 +193,11 @@ void sampler_watch(struct sampler *sampler, struct nesting *nesting, const struc
 		   bool after_push)
 {
 	struct pairing *pairing = nesting->pairing;
-	struct reading reading = start_reading(sampler, recipe);
+	struct reading reading;
 
+	if (!recipe->watches)
+		return;
+	reading = start_reading(sampler, recipe);
 	array_for_each(group, &recipe->groups) {
 		const struct values *values;
 		uint64_t *last = &pairing->watched[group->watch], now;

@@ -29,6 +29,13 @@ struct sampler {
 	struct values values;
 };
 
+static inline struct sample read_sample(const void *at)
+{
+	uint64_t word = __atomic_load_n((const uint64_t *)at, __ATOMIC_RELAXED);
+
+	return (struct sample){ word, word >> 16, word >> 32, word >> 48, word >> 56 };
+}
+
 /* Takes the samples from @start on. Returns how many raw events' room they take; 0 if damaged. */
 static inline size_t sampler_take(struct sampler *sampler, const void *start, const void *end)
 {
@@ -40,7 +47,7 @@ static inline size_t sampler_take(struct sampler *sampler, const void *start, co
 		if (sample == sampler->samples + CAPTURE_CHAIN_ROWS ||
 		    (const char *)end - at < (ptrdiff_t)sizeof(sample->head))
 			return 0;
-		__atomic_load((const struct sample *)at, &sample->head, __ATOMIC_RELAXED);
+		sample->head = read_sample(at);
 		sample->bytes = at + sizeof(sample->head);
 		at = sample->bytes + capture_padded(sample->head.bytes);
 	} while (sample++->head.more);
@@ -49,6 +56,10 @@ static inline size_t sampler_take(struct sampler *sampler, const void *start, co
 	sampler->count = (size_t)(sample - sampler->samples);
 	return ((size_t)(at - (const char *)start) + RAW_BYTES - 1) / RAW_BYTES;
 }
+
+/* For the tight loop: stores the values of a recipe with one group at @out, and returns the end. */
+struct event *sampler_pick(struct sampler *sampler, const struct recipe *recipe, struct sample head,
+			   const char *bytes, uint64_t time_ns, struct event *out);
 
 /* Before a push or a pop: a mark for each watched value that has changed. */
 void sampler_watch(struct sampler *sampler, struct nesting *nesting, const struct recipe *recipe,

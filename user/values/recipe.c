@@ -45,6 +45,7 @@ struct value_group *recipe_begin_group(struct recipe *recipe, uint32_t role)
 {
 	if (!recipe->groups.count)
 		recipe->layout_at = NO_LAYOUT;
+	recipe->watches |= role == GROUP_WATCH;
 	array_push(&recipe->groups, (struct value_group){ .role = role });
 	return last_group(recipe);
 }

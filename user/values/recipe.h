@@ -53,6 +53,7 @@ struct recipe {
 	uint16_t fixed_bytes; /* what the steps add */
 	uint16_t reads;
 	uint16_t layout_at;
+	bool watches; /* it has a GROUP_WATCH */
 };
 
 void recipe_free(struct recipe *recipe);
