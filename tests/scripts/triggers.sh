@@ -130,3 +130,24 @@ test_overloads_are_told_apart_briefly() {
 	name=$(awk -F '\t' '$2 == 3 { print $1 }' distinct)
 	expect_calls 'json::parser::parse=3' -F "$name"
 }
+
+test_conditions() {
+	record_whole -A '^(middle|leaf)$@arg1/i32'
+	expect_outlines <<-END
+		-F middle@if:arg1==2 -D 2 => middle{ inner; leaf; }
+		-F middle -N leaf@if:arg1>10 => middle{ inner{ leaf; } } middle{ inner{ leaf; } }
+		-F middle -T middle@depth=1,if:arg1&1 => middle; middle{ inner{ leaf; } leaf; }
+	END
+}
+
+test_source_files() {
+	record_whole --srcline
+	expect_outlines <<-END
+		-L levels.c -D 1 => main{ other_thread; }
+		-L programs -F aside -D 1 => aside; aside;
+		--match=glob -L lev*.c -F aside -D 1 => aside; aside;
+	END
+	expect_equal "without the file" "$(outline -d whole -L levels.c@hide)" ''
+	capture read weft replay -d whole -L level.c
+	expect_match read.err '^weft: .*level\.c.*levels\.c'
+}
