@@ -1,5 +1,6 @@
 /* weft's entry point, and the table of commands. */
 #include "cmd/options.h"
+#include "user/capture/kernel/event_source.h"
 
 const struct command command_table[] = {
 	{ "live", FOR_LIVE, run_live, "PROGRAM [ARGUMENT...]",
@@ -30,6 +31,8 @@ int main(int argc, char **argv)
 		puts("weft " WEFT_VERSION);
 	} else if (options.help) {
 		print_help(stdout, options.command);
+	} else if (options.record.kernel.list_events) {
+		event_source_list(&options.record);
 	} else if (options.command) {
 		status = options.command->run(&options);
 	} else {

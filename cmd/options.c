@@ -168,6 +168,9 @@ static bool compile_pattern(struct options *options, char letter, const char *te
 	if (letter == 'A' || letter == 'R')
 		return values_add_rule(&options->values, letter == 'A' ? "-A" : "-R", text,
 				       options->view.syntax);
+	if (letter == 'E')
+		return kernel_options_add_event(&options->record.kernel, &options->record.plan,
+						text, options->view.syntax);
 	if (letter != 'P' && letter != 'U') {
 		if (rule_parse(&rule, letter, text, options->view.syntax))
 			array_push(&options->filter.rules, rule);
@@ -256,7 +259,7 @@ static void check(const struct parser *parser, const struct options *options)
 		die("--format=csv is for weft report");
 	if (options->record_first && !has_target(options))
 		die("--record needs a program to trace");
-	if (runs_program(options) && !has_target(options))
+	if (runs_program(options) && !has_target(options) && !options->record.kernel.list_events)
 		die("no program to trace: weft %s [OPTION...] %s", command->name,
 		    command->arguments);
 	if (!runs_program(options) && command->bit != FOR_CONVERT && *options->arguments)
@@ -272,7 +275,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	take_words(&parser, options, argv + (argc > 0));
 	if (options->log_path)
 		message_log_to(options->log_path);
-	if (!options->command && has_target(options))
+	if (!options->command && (has_target(options) || options->record.kernel.list_events))
 		options->command = find_command("live");
 	if (options->command && !options->help && !options->version) {
 		check(&parser, options);

@@ -88,7 +88,7 @@ bool value_next(struct value_reader *reader, struct value *value)
 		value->number = take_number(reader, value, field->size);
 	if (field->type == VALUE_SYMBOL)
 		value->number = take_number(reader, value, sizeof(value->number));
-	if (field->type == VALUE_STRING || field->type == VALUE_SYMBOL)
+	if (field->type >= VALUE_STRING && field->type <= VALUE_SYMBOL)
 		take_string(reader, value);
 	return true;
 }

@@ -39,6 +39,7 @@ enum value_type {
 	VALUE_SYSCALL_RESULT, /* signed; from -4095 to -1 it is shown with the error's name */
 
 	VALUE_STRING, /* see values_put_string() */
+	VALUE_TEXT, /* the same, shown without quotes */
 	VALUE_SYMBOL, /* a pointer that may have a name: see values_put_symbol() */
 
 	/* These take no words themselves. */

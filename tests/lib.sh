@@ -25,6 +25,14 @@ needs() {
 	done
 }
 
+needs_root() {
+	((EUID == 0)) || skip "it needs root"
+}
+
+as_nobody() {
+	setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
+}
+
 # Runs a command when the test ends, however it ends.
 at_exit() {
 	CLEANUPS+=("$(printf '%q ' "$@")")

@@ -4,10 +4,6 @@
 # shellcheck disable=SC2034
 EVENTS=yes
 
-needs_root() {
-	((EUID == 0)) || skip "it needs root"
-}
-
 needs_perf() {
 	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
 		skip "kernel.perf_event_paranoid forbids perf events"
@@ -15,10 +11,12 @@ needs_perf() {
 
 # Runs weft without root, in a folder where that may write.
 weft_unprivileged() {
-	local become=()
-	((EUID != 0)) || become=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 	chmod 777 .
-	"${become[@]}" "$WEFT" "$@"
+	if ((EUID == 0)); then
+		as_nobody "$WEFT" "$@"
+	else
+		"$WEFT" "$@"
+	fi
 }
 
 # steady FUNCTION [OPTION...] prints a function's tree without what differs between runs.

@@ -66,10 +66,6 @@ test_as_an_ordinary_user() {
 	expect_calls mix=100000
 }
 
-as_nobody() {
-	setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
-}
-
 test_missing_program() {
 	: >not-executable
 	expect_refusal ./absent record ./absent

@@ -301,6 +301,12 @@ static void print_string(struct printer *printer, const struct value *value)
 	}
 }
 
+static void print_text(struct printer *printer, const struct value *value)
+{
+	put_escaped(printer, value->bytes, value->length, 0);
+	put(printer, value->state == STRING_CUT ? "..." : "");
+}
+
 static void print_symbol(struct printer *printer, const struct value *value)
 {
 	char *symbol, *demangled;
@@ -333,6 +339,7 @@ static void (*const printers[VALUE_TYPES])(struct printer *, const struct value 
 	[VALUE_DIFFERENCE] = print_difference,
 	[VALUE_SYSCALL_RESULT] = print_syscall_result,
 	[VALUE_STRING] = print_string,
+	[VALUE_TEXT] = print_text,
 	[VALUE_SYMBOL] = print_symbol,
 };
 

@@ -4,6 +4,7 @@
 #include "user/base/sorted.h"
 #include "user/plan/pointer_calls.h"
 #include "user/plan/rewrite.h"
+#include "user/plan/sdt_choice.h"
 #include "user/plan/uprobe_draft.h"
 
 struct patcher {
@@ -293,6 +294,16 @@ static void patch_part(struct patcher *patcher, struct part *part)
 	rewrite_finish(rewrite, &patcher->builder, &hooks, offset);
 }
 
+/* A breakpoint in the middle of a patch would break it, and one on moved code is never reached. */
+static void spare_probes(struct code *code, const struct plan_options *options)
+{
+	sdt_list probes = sdt_choose(options, code->module);
+
+	array_for_each(probe, &probes)
+		marks_change(&code->marks, probe->address, MARK_FREE, MARK_TAKEN);
+	sdt_free(&probes);
+}
+
 struct plan patch_unit(struct unit *unit, const struct plan_options *options, struct sites *sites,
 		       const struct call_hook *call_hooks)
 {
@@ -310,6 +321,7 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		if (import->role == IMPORT_ENTRY_REPORT && sites->gate.levels &&
 		    filter_flags(options->filter) & (TRIGGER_SELECT | TRIGGER_DEPTH))
 			sites->gate.levels = 0;
+	spare_probes(patcher.code, options);
 	builder_init(&patcher.builder, patcher.code->image);
 	/* Short parts go first, before others' islands use up the padding that they need. */
 	array_for_each(part, &patcher.code->parts)

@@ -32,6 +32,7 @@ struct plan_options {
 	size_t rule_count;
 	const struct filter_options *filter; /* or NULL */
 	struct cookbook *cookbook; /* or NULL */
+	ARRAY(struct pattern *) probes; /* -E, for SDT probes */
 	uint32_t min_size; /* -Z */
 	bool no_libcall;
 	bool nest_libcall; /* -l */

@@ -1,8 +1,11 @@
 /* Chooses and starts the kernel's sources of events. */
 #include "user/capture/kernel/kernel.h"
 
+#include <string.h>
+
 #include "bpf/kernel_records.h"
 #include "user/base/message.h"
+#include "user/capture/kernel/event_source.h"
 #include "user/capture/kernel/perf.h"
 #include "user/capture/kernel/task_source.h"
 #include "user/capture/kernel/visit_source.h"
@@ -11,7 +14,27 @@
 static bool records_outside(const struct kernel_options *options,
 			    const struct kernel_filter *filter)
 {
-	return options->depth || options->events.count || filter->event_full;
+	return options->depth || options->has_events || filter->event_full;
+}
+
+bool kernel_options_add_event(struct kernel_options *options, struct plan_options *plan,
+			      const char *text, enum pattern_syntax syntax)
+{
+	const char *at = strchrnul(text, '@'), *place = *at ? at + 1 : "user";
+	bool anywhere = !strcmp(place, "user");
+	char *spelled = must_format("%.*s%s%s", (int)(at - text), text, anywhere ? "" : "@",
+				    anywhere ? "" : basename(place));
+	struct pattern *pattern = pattern_create("-E", spelled, syntax);
+
+	free(spelled);
+	if (!strcmp(place, KERNEL_MODULE))
+		array_push(&options->tracepoints, pattern);
+	else
+		array_push(&plan->probes, pattern);
+	if (strchr(place, '/'))
+		array_push(&options->probe_files, must_strdup(place));
+	options->has_events = true;
+	return pattern;
 }
 
 bool kernel_options_settle(struct kernel_options *options, struct kernel_filter *filter,
@@ -48,6 +71,8 @@ bool kernel_follow(struct drain *drain, const struct record_options *options, pi
 		error = task_source_start(drain, happenings, pid, switches && !by_bpf);
 	if (error && (options->verbose || wanted->event_full))
 		say("scheduling and task events are not recorded: %s", perf_explain(error));
+	if (options->kernel.has_events && !event_source_start(drain, happenings, options, pid))
+		return false;
 	if (switches && (by_bpf || !error))
 		trace_writer_set_info(drain->roster.writer, INFO_SCHEDULING, "recorded");
 	if (happenings->outside_too)

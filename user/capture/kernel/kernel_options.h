@@ -10,9 +10,15 @@ struct kernel_options {
 	uint32_t depth; /* -K; 1 is -k */
 	uint64_t buffer_bytes; /* 0 for the default */
 	ARRAY(struct patch_rule) rules; /* -P and -U with @kernel */
-	ARRAY(const char *) events; /* -E */
-	enum pattern_syntax syntax;
+	bool has_events; /* -E */
+	bool list_events;
+	ARRAY(struct pattern *) tracepoints; /* those with @kernel; the rest are the planner's */
+	ARRAY(char *) probe_files; /* those after an @ that are paths */
 };
+
+/* Takes a value of -E. Says what is wrong and returns false on bad input. */
+bool kernel_options_add_event(struct kernel_options *options, struct plan_options *plan,
+			      const char *text, enum pattern_syntax syntax);
 
 /*
  * Works out what the options imply. With @shown_at_once the recorder's filter does a reader's part

@@ -16,7 +16,9 @@
 /* A program that makes threads without end must not keep the recorder here. */
 #define MOST_LISTINGS 4
 
-int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
+typedef ARRAY(pid_t) thread_list;
+
+static int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
 	struct perf_event_attr sized = *attributes;
 	long fd;
@@ -27,11 +29,11 @@ int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
 }
 
 /* Returns whether there are new ones. */
-static bool list_threads(struct perf_events *events, pid_t pid)
+static bool list_threads(thread_list *threads, pid_t pid)
 {
 	char *path = must_format("/proc/%d/task", pid);
 	DIR *folder = opendir(path);
-	size_t known = events->threads.count;
+	size_t known = threads->count;
 	struct dirent *entry;
 
 	free(path);
@@ -39,51 +41,49 @@ static bool list_threads(struct perf_events *events, pid_t pid)
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 		size_t at = 0;
 
-		while (at < known && events->threads.items[at] != tid)
+		while (at < known && threads->items[at] != tid)
 			at++;
 		if (tid > 0 && at == known)
-			array_push(&events->threads, tid);
+			array_push(threads, tid);
 	}
 	if (folder)
 		closedir(folder);
-	if (!events->threads.count)
-		array_push(&events->threads, pid);
-	return events->threads.count > known;
+	if (!threads->count)
+		array_push(threads, pid);
+	return threads->count > known;
 }
 
-int perf_follow(struct perf_events *events, struct perf_event_attr attributes, pid_t pid,
-		bool per_cpu, perf_opened_fn *opened, void *context)
+int perf_follow(perf_events *events, struct perf_event_attr attributes, pid_t pid, bool per_cpu,
+		perf_opened_fn *opened, void *context)
 {
 	int first_cpu = per_cpu ? 0 : ANY_CPU, last_cpu = per_cpu ? get_nprocs_conf() - 1 : ANY_CPU;
+	thread_list threads = { 0 };
 	size_t next = 0;
+	int error = 0;
 
 	attributes.inherit = true;
-	for (int listing = 0; listing < MOST_LISTINGS && list_threads(events, pid); listing++) {
-		for (; next < events->threads.count; next++) {
-			for (int cpu = first_cpu; cpu <= last_cpu; cpu++) {
-				int fd = perf_open(&attributes, events->threads.items[next], cpu);
-				int error;
+	for (int listing = 0; listing < MOST_LISTINGS && list_threads(&threads, pid); listing++) {
+		for (; next < threads.count; next++) {
+			for (int cpu = first_cpu; cpu <= last_cpu && !error; cpu++) {
+				int fd = perf_open(&attributes, threads.items[next], cpu);
 
 				if (fd == -ESRCH || fd == -ENODEV)
 					continue; /* the thread has ended, or the CPU is offline */
-				if (fd < 0)
-					return fd;
-				array_push(&events->fds, fd);
-				error = opened(context, fd, cpu);
-				if (error)
-					return error;
+				if (fd >= 0)
+					array_push(events, fd);
+				error = fd < 0 ? fd : opened(context, fd, cpu);
 			}
 		}
 	}
-	return 0;
+	array_free(&threads);
+	return error;
 }
 
-void perf_close(struct perf_events *events)
+void perf_close(perf_events *events)
 {
-	array_for_each(fd, &events->fds)
+	array_for_each(fd, events)
 		close(*fd);
-	array_free(&events->fds);
-	array_free(&events->threads);
+	array_free(events);
 }
 
 const char *perf_explain(int error)

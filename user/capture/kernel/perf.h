@@ -9,13 +9,7 @@
 
 #define ANY_CPU (-1)
 
-struct perf_events {
-	ARRAY(int) fds;
-	ARRAY(pid_t) threads; /* those that there were */
-};
-
-/* Returns a descriptor or a negative errno. */
-int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu);
+typedef ARRAY(int) perf_events;
 
 /* Told of each new descriptor. Returns 0, or a negative errno that ends the opening. */
 typedef int perf_opened_fn(void *context, int fd, int cpu);
@@ -24,9 +18,9 @@ typedef int perf_opened_fn(void *context, int fd, int cpu);
  * Opens an inherited event for each thread of @pid, and with @per_cpu for each CPU too. A thread
  * that starts meanwhile may get two. Returns 0 or a negative errno; close @events in either case.
  */
-int perf_follow(struct perf_events *events, struct perf_event_attr attributes, pid_t pid,
-		bool per_cpu, perf_opened_fn *opened, void *context);
-void perf_close(struct perf_events *events);
+int perf_follow(perf_events *events, struct perf_event_attr attributes, pid_t pid, bool per_cpu,
+		perf_opened_fn *opened, void *context);
+void perf_close(perf_events *events);
 
-/* Why perf_open gave @error: "it needs ...", or the like. */
+/* Why perf_follow() gave @error: "it needs ...", or the like. */
 const char *perf_explain(int error);

@@ -58,7 +58,11 @@ int tracefs_open(int flags, const char *path, ...)
 
 char *tracefs_read(const char *path)
 {
-	int fd = tracefs_open(O_RDONLY, "%s", path);
+	return read_whole_file(tracefs_open(O_RDONLY, "%s", path));
+}
+
+char *read_whole_file(int fd)
+{
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	char *text = NULL;
 	size_t size = 0;

@@ -9,3 +9,6 @@ int tracefs_open(int flags, const char *path, ...) __attribute__((format(printf,
 
 /* Returns a whole file, for the caller to free; or NULL. */
 char *tracefs_read(const char *path);
+
+/* The same, for a file of any kind whose size is not known. Takes over @fd, which may be -1. */
+char *read_whole_file(int fd);

@@ -24,7 +24,7 @@ struct visit_source {
 	struct source source;
 	struct kernel_bpf *skeleton;
 	struct ring_reader *ring;
-	struct perf_events faults[3];
+	perf_events faults[3];
 	struct attacher *attacher; /* or NULL */
 	struct visit_posts posts;
 };

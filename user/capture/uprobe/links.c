@@ -134,7 +134,8 @@ static int link_range(struct target *target, size_t first, size_t count)
 			array_push(target->links, link);
 			return 0;
 		}
-		if (link != -KERNEL_ENOTSUPP && link != -EOPNOTSUPP && link != -ENOEXEC)
+		if (link != -KERNEL_ENOTSUPP && link != -EOPNOTSUPP && link != -ENOEXEC &&
+		    link != -EINVAL) /* an SDT probe with a semaphore has the place */
 			return link;
 	}
 	if (count > 1)
