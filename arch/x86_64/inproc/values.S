@@ -64,8 +64,7 @@
 
 	.text
 
-FUNCTION hook_entry_values
-	.cfi_def_cfa_offset SLOT + 8
+FUNCTION hook_entry_values, (SLOT + 8)
 	CAPTURE	capture_entry, SLOT
 	mov	FRAME(%rsp), %rcx
 	add	$JUMP_BYTES + ROWS_BYTES, %rcx
