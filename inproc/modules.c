@@ -23,12 +23,13 @@ uint32_t current_layout;
 static struct known_module known[REQUEST_MODULE_LIMIT];
 static size_t known_count;
 
-static const char *program_path;
+static const char *program_path, *program_link;
 static uintptr_t vdso_address;
 
-void modules_start(const char *program, uintptr_t vdso)
+void modules_start(const char *program, bool by_loader, uintptr_t vdso)
 {
 	program_path = program;
+	program_link = by_loader ? program : "/proc/self/exe";
 	vdso_address = vdso;
 	modules_update();
 }
@@ -129,7 +130,7 @@ static bool introduce(int socket, struct known_module *module)
 {
 	struct request request = { .kind = REQUEST_MODULE };
 	const char *name = module->map->l_name;
-	long fd = open_file(*name ? name : "/proc/self/exe");
+	long fd = open_file(*name ? name : program_link);
 	struct reply reply = { 0 };
 	bool answered;
 

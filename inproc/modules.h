@@ -1,6 +1,7 @@
 /* Keeps the recorder abreast of what the loader has mapped. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "inproc/patch.h"
@@ -10,8 +11,11 @@
 /* The recorder's number for the modules as they lie now. The hooks read it. */
 extern uint32_t current_layout;
 
-/* @program is the path by which the executable was run, and @vdso the vDSO's address. */
-void modules_start(const char *program, uintptr_t vdso);
+/*
+ * @program is the path by which the executable was run, and @vdso the vDSO's address. With
+ * @by_loader the kernel ran ld.so, which was given that path.
+ */
+void modules_start(const char *program, bool by_loader, uintptr_t vdso);
 
 /* Patches what is new and forgets what is gone. Call with the loader's lock held, or at start. */
 void modules_update(void);

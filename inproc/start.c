@@ -87,7 +87,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	/* Any event starts the lane, by which the recorder learns that the exec worked. */
 	lane_emit(raw_code(RAW_UNWRAPPED, 0), (uintptr_t)&vdso, NULL);
 	catch_signals();
-	modules_start((const char *)auxiliary_value(environment, AT_EXECFN), vdso);
+	modules_start((const char *)auxiliary_value(environment, AT_EXECFN),
+		      !auxiliary_value(environment, AT_BASE), vdso);
 	if (capture_is_wanted())
 		peek_start((const Elf64_Phdr *)auxiliary_value(environment, AT_PHDR),
 			   auxiliary_value(environment, AT_PHNUM));

@@ -189,6 +189,9 @@ void arch_write_jump_back(struct snippet *snippet, uint64_t address); /* after m
 void arch_write_jump_through(struct snippet *snippet, uint64_t slot);
 void arch_write_short_jump(struct snippet *snippet, uint64_t from, uint64_t to);
 
+/* HOOK_EXIT for the function that @call has just come back from. */
+void arch_write_return_hook(struct snippet *snippet, const struct instruction *call);
+
 /*
  * A copy of @instruction. Given @to, a call or a jump goes straight there and the load of a pointer
  * gives that. A call leaves the original's return address. With @leaves, HOOK_EXIT runs first if it

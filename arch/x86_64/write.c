@@ -86,14 +86,9 @@ static void put_copy(struct snippet *snippet, const struct instruction *instruct
 			      instruction->encoding.immediate_bytes);
 }
 
-/*
- * The callee must see the original return address, which every kind of unwinder knows. A real
- * call makes the slot, which keeps the processor's return predictor in step. It skips a byte,
- * because a call to the very next one is not counted there.
- */
-static void put_return_address(struct snippet *snippet, const struct instruction *call)
+/* Fills the slot on top of the stack with the address after @call. */
+static void put_slot_filling(struct snippet *snippet, const struct instruction *call)
 {
-	PUT(snippet, OP_CALL, 1, 0, 0, 0, OP_BREAKPOINT);
 	note_origin(snippet, call->address, 8);
 	PUT(snippet, OP_PUSH); /* push %rax */
 	note_origin(snippet, call->address, 16);
@@ -104,6 +99,27 @@ static void put_return_address(struct snippet *snippet, const struct instruction
 	note_origin(snippet, call->address, 16);
 	PUT(snippet, OP_POP); /* pop %rax */
 	note_origin(snippet, call->address, 8);
+}
+
+/*
+ * The callee must see the original return address, which every kind of unwinder knows. A real
+ * call makes the slot, which keeps the processor's return predictor in step. It skips a byte,
+ * because a call to the very next one is not counted there.
+ */
+static void put_return_address(struct snippet *snippet, const struct instruction *call)
+{
+	PUT(snippet, OP_CALL, 1, 0, 0, 0, OP_BREAKPOINT);
+	put_slot_filling(snippet, call);
+}
+
+/* A branch may lead here too, so the slot is filled anew for the hook to unwind by. */
+void arch_write_return_hook(struct snippet *snippet, const struct instruction *call)
+{
+	note_origin(snippet, call->address, 0);
+	PUT(snippet, OP_PUSH);
+	put_slot_filling(snippet, call);
+	arch_write_hook(snippet, HOOK_EXIT, 0);
+	PUT(snippet, 0x48, OP_LEA, 0x64, 0x24, 8); /* lea 8(%rsp), %rsp */
 }
 
 static void put_call_as_jump(struct snippet *snippet, const struct instruction *call)

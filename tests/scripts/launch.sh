@@ -117,6 +117,34 @@ test_setuid_program() {
 	expect_cannot_enter 'set-?u(ser-)?id|set-user-ID' as_nobody "$WEFT" record ./id -u
 }
 
+test_program_with_file_capabilities() {
+	((EUID == 0)) || skip "only root can give a file capabilities"
+	needs setcap
+	cp /usr/bin/grep .
+	chmod 777 .
+	setcap cap_net_raw+p grep || skip "files cannot have capabilities here"
+	capture untraced as_nobody ./grep CapPrm /proc/self/status
+	[[ $(<untraced.out) == *2000 ]] || skip "file capabilities have no effect here"
+	expect_cannot_enter 'file capabilities' as_nobody "$WEFT" record ./grep CapPrm /proc/self/status
+}
+
+test_go_program() {
+	build endless
+	objcopy --add-section .go.buildinfo=/dev/null endless
+	capture untraced ./endless 5
+	expect_cannot_enter 'Go program' weft record --engine=inproc ./endless 5
+}
+
+test_program_run_by_the_loader() {
+	build endless
+	weft record -d direct.data ./endless 5
+	weft record "$(readelf -p .interp endless | grep -o '/.*')" ./endless 5
+	calls -d direct.data >wanted
+	calls >got
+	expect_match got '^main'
+	expect_same wanted got
+}
+
 test_other_architecture() {
 	local riscv='\363' machine_offset=18
 	build endless

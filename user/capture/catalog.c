@@ -224,7 +224,8 @@ void catalog_plan_failed(struct catalog *catalog, uint32_t number, int error)
 	pthread_mutex_unlock(&catalog->lock);
 	if (module)
 		catalog_add_gap(catalog, "%s could not be patched: %s", module_path(module),
-				error == ESTALE ? "its code in memory is not that of its file" :
+				error == ESTALE ? "its code in memory is not that of its file; a "
+						  "debugger's breakpoint can cause that" :
 						  strerror(error));
 }
 

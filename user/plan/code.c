@@ -56,14 +56,20 @@ const struct import *code_import_used(const struct code *code,
 	return imports_find(code->imports, instruction->target);
 }
 
+const struct import *code_import_called(const struct code *code,
+					const struct instruction *instruction)
+{
+	if (instruction->flow != FLOW_CALL)
+		return NULL;
+	return instruction->operand == OPERAND_CODE ?
+		       imports_find_by_plt(code->imports, code->image, instruction->target) :
+		       code_import_used(code, instruction);
+}
+
 enum import_role code_hook_called(const struct code *code, const struct instruction *instruction)
 {
-	const struct import *import;
+	const struct import *import =
+		code->is_instrumented ? code_import_called(code, instruction) : NULL;
 
-	if (!code->is_instrumented || instruction->flow != FLOW_CALL)
-		return IMPORT_ORDINARY;
-	import = instruction->operand == OPERAND_CODE ?
-			 imports_find_by_plt(code->imports, code->image, instruction->target) :
-			 code_import_used(code, instruction);
 	return import && import->role != IMPORT_IGNORED ? import->role : IMPORT_ORDINARY;
 }

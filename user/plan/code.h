@@ -34,5 +34,9 @@ void code_destroy(struct code *code);
 const struct import *code_import_used(const struct code *code,
 				      const struct instruction *instruction);
 
+/* The import that @instruction calls, through its slot or its PLT entry; or NULL. */
+const struct import *code_import_called(const struct code *code,
+					const struct instruction *instruction);
+
 /* IMPORT_ORDINARY, unless @instruction calls a tracer's hook. */
 enum import_role code_hook_called(const struct code *code, const struct instruction *instruction);

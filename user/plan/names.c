@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "user/symbols/dynamic.h"
 #include "user/symbols/module.h"
 #include "user/symbols/table.h"
 
@@ -111,11 +112,14 @@ bool names_show_stack_walker(struct module *module)
 		"coreclr_initialize",
 		NULL,
 	};
+	/* These follow frame pointers at each allocation, and match suppressions by the result. */
+	static const char *const sanitizers[] = { "__asan_init", "__lsan_init", "__msan_init",
+						  "__hwasan_init", NULL };
 	GElf_Shdr header;
 
 	array_for_each(symbol, &module_symbols(module)->symbols)
-		if (name_is_among(symbol->name, names))
+		if (name_is_among(symbol->name, names) || name_is_among(symbol->name, sanitizers))
 			return true;
-	return module_is_go(module) ||
+	return module_is_go(module) || dynamic_imports_any(module_dynamic(module), sanitizers) ||
 	       elf_find_section(module_image(module)->elf, ".fpcdata", &header); /* Free Pascal */
 }

@@ -18,6 +18,7 @@ struct patcher {
 	struct rewrite neighbour; /* for making room while the other is under way */
 	unpatched_list unpatched;
 	uint32_t *call_trampolines; /* for each import; 0 until it is first used */
+	bool has_bare_calls; /* library calls that get no stub, and so end in their callers */
 };
 
 static enum gate_action gate_action_of(const struct patcher *patcher, uint32_t id)
@@ -191,9 +192,27 @@ static void write_entry(struct patcher *patcher, struct rewrite *rewrite, struct
 				 RAW_SCOPE_ENTRY);
 }
 
-static bool has_calls_to_edit(const struct part *part)
+static bool may_end_calls(const struct patcher *patcher, const struct part *part)
 {
-	return part->uses_imports || part->calls_mcount;
+	return patcher->has_bare_calls && part->kind == PART_FUNCTION;
+}
+
+static void end_bare_calls(const struct patcher *patcher, struct rewrite *rewrite)
+{
+	for (size_t i = 0; i < rewrite->steps.count; i++) {
+		const struct import *import =
+			code_import_called(patcher->code, rewrite_instruction(rewrite, i));
+
+		if (import && !import->never_returns &&
+		    patcher->call_hooks[import - patcher->unit->imports.items].hook ==
+			    HOOK_ENTRY_BARE)
+			rewrite_take_return(rewrite, i);
+	}
+}
+
+static bool has_calls_to_edit(const struct patcher *patcher, const struct part *part)
+{
+	return part->uses_imports || part->calls_mcount || may_end_calls(patcher, part);
 }
 
 /* Returns why its entry, if it needs that, cannot be taken; or NULL. */
@@ -201,7 +220,7 @@ static const char *begin_part(struct patcher *patcher, struct rewrite *rewrite, 
 {
 	part->patched = true;
 	rewrite_begin(rewrite, patcher->code, part, part->end);
-	if (has_calls_to_edit(part))
+	if (has_calls_to_edit(patcher, part))
 		edit_calls(patcher, rewrite);
 	return needs_entry(patcher, part) ? rewrite_take_entry(rewrite) : NULL;
 }
@@ -226,6 +245,8 @@ static size_t write_hooks(struct patcher *patcher, struct rewrite *rewrite, cons
 		offset = part->intercepted ? write_intercept(patcher, part, hooks) : 0;
 		write_entry(patcher, rewrite, hooks);
 	}
+	if (!obstacle && may_end_calls(patcher, part))
+		end_bare_calls(patcher, rewrite);
 	return offset;
 }
 
@@ -282,10 +303,10 @@ static void patch_part(struct patcher *patcher, struct part *part)
 	const char *obstacle = NULL;
 	size_t offset;
 
-	if (part->patched || (!needs_entry(patcher, part) && !has_calls_to_edit(part)))
+	if (part->patched || (!needs_entry(patcher, part) && !has_calls_to_edit(patcher, part)))
 		return;
 	part->patched = true;
-	if (has_calls_to_edit(part) || needs_exits(patcher, part) ||
+	if (has_calls_to_edit(patcher, part) || needs_exits(patcher, part) ||
 	    !rewrite_begin_with_entry(rewrite, patcher->code, part))
 		obstacle = begin_part(patcher, rewrite, part);
 	if (obstacle)
@@ -322,6 +343,8 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		    filter_flags(options->filter) & (TRIGGER_SELECT | TRIGGER_DEPTH))
 			sites->gate.levels = 0;
 	spare_probes(patcher.code, options);
+	for (size_t i = 0; i < unit->imports.count && !options->entries_only; i++)
+		patcher.has_bare_calls |= call_hooks[i].hook == HOOK_ENTRY_BARE;
 	builder_init(&patcher.builder, patcher.code->image);
 	/* Short parts go first, before others' islands use up the padding that they need. */
 	array_for_each(part, &patcher.code->parts)

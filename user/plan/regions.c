@@ -352,3 +352,12 @@ bool rewrite_take_exits(struct rewrite *rewrite)
 	}
 	return all_seen;
 }
+
+void rewrite_take_return(struct rewrite *rewrite, size_t index)
+{
+	struct step *next = &rewrite->steps.items[index + 1];
+
+	if (index + 1 < rewrite->steps.count && !rewrite->part->refers_to_itself &&
+	    !rewrite->part->undecodable)
+		next->ends_call = next->moved || insist(rewrite, index + 1, try_entry);
+}

@@ -77,6 +77,12 @@ static void write_copy(struct rewrite *rewrite, struct builder *builder, size_t 
 	struct snippet snippet = { 0 };
 
 	step->copy = builder_next_place(builder).address;
+	if (step->ends_call) {
+		struct snippet hook = { 0 };
+
+		arch_write_return_hook(&hook, rewrite_instruction(rewrite, index - 1));
+		builder_add_code(builder, &hook);
+	}
 	if (!step->dropped)
 		arch_write_moved(&snippet, instruction, target >= 0 || step->detour ? &to : NULL,
 				 step->leaves);

@@ -16,6 +16,7 @@ struct step {
 	bool moved : 1;
 	bool dropped : 1;
 	bool leaves : 1; /* HOOK_EXIT comes before it */
+	bool ends_call : 1; /* the same, on behalf of the call before it */
 };
 
 struct island {
@@ -53,6 +54,9 @@ const char *rewrite_take_entry(struct rewrite *rewrite);
 
 /* After the entry: puts HOOK_EXIT on each way out. Returns false if some way has none. */
 bool rewrite_take_exits(struct rewrite *rewrite);
+
+/* After the exits: puts HOOK_EXIT where the call at @index comes back, if there is room. */
+void rewrite_take_return(struct rewrite *rewrite, size_t index);
 
 /* Frees bytes for up to @count islands, within a short jump of another part's @address. */
 void rewrite_make_room(struct rewrite *rewrite, uint64_t address, unsigned int count);
