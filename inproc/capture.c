@@ -17,6 +17,10 @@
 #include "inproc/system.h"
 
 #define ROW_BITS 16
+#define SHORT_ROW_BYTES 320
+
+/* A step may store a word more than it adds, and the event is padded. */
+#define SPARE_BYTES (LANE_HEADROOM_BYTES + (size_t)2 * RAW_BYTES)
 
 typedef uint64_t word __attribute__((may_alias, aligned(1)));
 
@@ -111,7 +115,8 @@ static __attribute__((noinline)) char *run_step(const struct call *call,
 }
 
 /* Returns the end of the sample that it makes at @start. */
-static inline char *run_row(const struct call *call, uint16_t row, bool more, char *start)
+static inline __attribute__((always_inline)) char *run_row(const struct call *call, uint16_t row,
+							   bool more, char *start)
 {
 	struct sample *sample = (struct sample *)start;
 	const struct capture_step *step = &rows[row] + 1, *end = step + rows[row].from;
@@ -119,7 +124,7 @@ static inline char *run_row(const struct call *call, uint16_t row, bool more, ch
 	uint64_t failed = 0;
 
 	for (; step < end; step++) {
-		if (step->action == CAPTURE_REGISTER)
+		if (__builtin_expect(step->action == CAPTURE_REGISTER, 1))
 			*(word *)out = call->registers->by_number[step->from];
 		else if (step->action == CAPTURE_LAYOUT)
 			*(word *)out = current_layout;
@@ -133,24 +138,40 @@ static inline char *run_row(const struct call *call, uint16_t row, bool more, ch
 	return out;
 }
 
-/* @chain holds up to CAPTURE_CHAIN_ROWS rows, and at least one, which may be row 0. */
-static inline __attribute__((always_inline)) void record(const struct call *call, uint32_t site,
-							 uint64_t chain)
+static inline void append(const struct call *call, uint32_t site, char *start, const char *end)
 {
-	/* A step may store a word more than it adds, and the event is padded. */
-	size_t room = LANE_HEADROOM_BYTES + sizeof(struct sample) + 2 * RAW_BYTES, bytes;
+	size_t bytes = roundup((size_t)(end - start), RAW_BYTES);
 	uint32_t code = raw_code(RAW_VALUES, site);
+
+	if (!arch_append_fast(code, (uintptr_t)call->slot, start, bytes))
+		lane_emit_long(code, (uintptr_t)call->slot, start, bytes);
+}
+
+/* Takes only as much of the stack as these rows need. */
+static __attribute__((noinline)) void record_long(struct call call, uint32_t site, uint64_t chain)
+{
+	size_t room = SPARE_BYTES;
 	char *start, *end;
 
 	for (uint64_t left = chain; left; left >>= ROW_BITS)
 		room += sizeof(struct sample) + rows[(uint16_t)left].size;
 	start = end = (char *)__builtin_alloca(room) + LANE_HEADROOM_BYTES;
-	do
-		end = run_row(call, (uint16_t)chain, chain >> ROW_BITS, end);
-	while (chain >>= ROW_BITS);
-	bytes = roundup((size_t)(end - start), RAW_BYTES);
-	if (!arch_append_fast(code, (uintptr_t)call->slot, start, bytes))
-		lane_emit_long(code, (uintptr_t)call->slot, start, bytes);
+	for (; chain; chain >>= ROW_BITS)
+		end = run_row(&call, (uint16_t)chain, chain >> ROW_BITS, end);
+	append(&call, site, start, end);
+}
+
+/* @chain holds up to CAPTURE_CHAIN_ROWS rows, and at least one, which may be row 0. */
+static inline __attribute__((always_inline)) void record(struct call call, uint32_t site,
+							 uint64_t chain)
+{
+	uint64_t room[(SPARE_BYTES + sizeof(struct sample) + SHORT_ROW_BYTES) / sizeof(uint64_t)];
+	char *start = (char *)room + LANE_HEADROOM_BYTES;
+
+	if (chain >> ROW_BITS || rows[chain].size > SHORT_ROW_BYTES)
+		record_long(call, site, chain);
+	else
+		append(&call, site, start, run_row(&call, (uint16_t)chain, false, start));
 }
 
 /* Gives the slot a stub whose exit runs @row too. */
@@ -185,7 +206,7 @@ uintptr_t capture_entry(const struct arch_registers *registers, uintptr_t *slot,
 	} else if (call.kind == RAW_BARE_ENTRY && by_tail_call) {
 		call.kind = RAW_BARE_TAIL_ENTRY;
 	}
-	record(&call, argument, wanted.entry);
+	record(call, argument, wanted.entry);
 	if (call.kind == RAW_BARE_TAIL_ENTRY)
 		stub_unwrap(slot);
 	return stub ? stub_address(stub) : 0;
@@ -197,5 +218,5 @@ void capture_exit(const struct arch_registers *registers, uintptr_t *slot, const
 
 	if (gate_is_working)
 		gate_leave((uintptr_t)slot);
-	record(&call, 0, stub_rows(stub_number((uintptr_t)place)));
+	record(call, 0, stub_rows(stub_number((uintptr_t)place)));
 }

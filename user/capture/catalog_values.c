@@ -51,6 +51,7 @@ static void number_shapes(struct catalog *catalog, struct recipe *recipe)
 		if (group->role == GROUP_WATCH)
 			group->mark = watch_mark(catalog, group->is_variable);
 	}
+	recipe_find_shortcut(recipe);
 }
 
 void catalog_publish_recipes(struct catalog *catalog, uint32_t site, uint32_t number)

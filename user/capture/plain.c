@@ -9,6 +9,8 @@
 
 #include <sys/param.h>
 
+#define PREFETCH_EVENTS 48
+
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 /* Each step returns false, having changed nothing, if it needs the general rules. */
@@ -125,7 +127,7 @@ static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t s
 				 const struct raw_event *event)
 {
 	struct pair_workspace *workspace = run->workspace;
-	const struct sample *sample = (const struct sample *)(event + 1);
+	const char *bytes = (const char *)(event + 1) + sizeof(struct sample);
 	const struct recipe *recipe;
 	struct sample head;
 	uint32_t function;
@@ -133,7 +135,10 @@ static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t s
 
 	if (unlikely(event + 1 == run->end || at->out >= workspace->nesting.events + BLOCK_EVENTS))
 		return 0;
-	head = read_sample(sample);
+	/* Where the next event lies depends on this one, so the processor cannot read ahead itself.
+	 */
+	__builtin_prefetch(event + PREFETCH_EVENTS);
+	head = read_sample(event + 1);
 	room = howmany(sizeof(head) + head.bytes, RAW_BYTES);
 	function = head.kind == RAW_EXIT ? at->top->function : function_of(workspace, site);
 	if (unlikely(event + room >= run->end || (head.kind == RAW_EXIT && at->top->sp != sp)) ||
@@ -145,8 +150,9 @@ static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t s
 		 !push(at, time_ns, sp, function, FRAME_CALL))
 		return 0;
 	if (head.row)
-		at->out = sampler_pick(&workspace->sampler, recipe, head,
-				       (const char *)(sample + 1), time_ns, at->out);
+		at->out = sampler_copy(&workspace->sampler, recipe, bytes, time_ns, at->out) ?:
+				  sampler_pick(&workspace->sampler, recipe, head, bytes, time_ns,
+					       at->out);
 	return room;
 }
 

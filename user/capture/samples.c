@@ -37,18 +37,6 @@ static inline uint64_t number_at(const struct reading *reading, size_t at, size_
 	return number;
 }
 
-static inline bool is_in_a_module(struct sampler *sampler, uint32_t layout, uint64_t address)
-{
-	if (layout != sampler->layout || !sampler->spans) {
-		sampler->layout = layout;
-		sampler->spans = catalog_spans(sampler->catalog, layout);
-	}
-	for (const struct module_span *span = sampler->spans; span->size; span++)
-		if (address - span->start < span->size)
-			return true;
-	return false;
-}
-
 static const struct known_place *look_up(const struct reading *reading, uint64_t address,
 					 bool is_caller)
 {
@@ -73,7 +61,7 @@ static inline void pick_symbol(const struct reading *reading, uint64_t address,
 	uint32_t layout = (uint32_t)number_at(reading, reading->recipe->layout_at, sizeof(layout));
 
 	values_put_symbol(values, address,
-			  is_in_a_module(reading->sampler, layout, address) ?
+			  sampler_is_in_a_module(reading->sampler, layout, address) ?
 				  look_up(reading, address, false)->symbol :
 				  NULL);
 }

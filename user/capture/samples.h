@@ -1,6 +1,8 @@
 /* Turns the samples that a target has captured into values, and attaches those to their calls. */
 #pragma once
 
+#include <string.h>
+
 #include "user/capture/nesting.h"
 
 #define PLACE_CACHE_BITS 10
@@ -55,6 +57,44 @@ static inline size_t sampler_take(struct sampler *sampler, const void *start, co
 		return 0;
 	sampler->count = (size_t)(sample - sampler->samples);
 	return ((size_t)(at - (const char *)start) + RAW_BYTES - 1) / RAW_BYTES;
+}
+
+static inline bool sampler_is_in_a_module(struct sampler *sampler, uint32_t layout,
+					  uint64_t address)
+{
+	if (layout != sampler->layout || !sampler->spans) {
+		sampler->layout = layout;
+		sampler->spans = catalog_spans(sampler->catalog, layout);
+	}
+	for (const struct module_span *span = sampler->spans; span->size; span++)
+		if (address - span->start < span->size)
+			return true;
+	return false;
+}
+
+/* Stores the values at @out by the recipe's shortcut, and returns the end; or NULL if it cannot. */
+static inline struct event *sampler_copy(struct sampler *sampler, const struct recipe *recipe,
+					 const char *bytes, uint64_t time_ns, struct event *out)
+{
+	const struct shortcut *shortcut = &recipe->shortcut;
+	const uint8_t *at = shortcut->word_at, *end = at + shortcut->word_count;
+	uint64_t address;
+	uint32_t word;
+
+	if (at == end)
+		return NULL;
+	for (size_t i = 0; i < shortcut->pointer_count; i++) {
+		memcpy(&word, bytes + recipe->layout_at, sizeof(word));
+		memcpy(&address, bytes + shortcut->pointer_at[i], sizeof(address));
+		if (sampler_is_in_a_module(sampler, word, address))
+			return NULL;
+	}
+	*out++ = (struct event){ time_ns, EVENT_VALUES, shortcut->shape };
+	do {
+		memcpy(&word, bytes + *at, sizeof(word));
+		*out++ = (struct event){ time_ns, EVENT_WORD, word };
+	} while (++at < end);
+	return out;
 }
 
 /* For the tight loop: stores the values of a recipe with one group at @out, and returns the end. */

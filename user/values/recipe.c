@@ -310,3 +310,26 @@ void recipe_add_caller(struct recipe *recipe)
 		     &pick.at, NULL))
 		array_push(&last_group(recipe)->picks, pick);
 }
+
+void recipe_find_shortcut(struct recipe *recipe)
+{
+	struct shortcut shortcut = { 0 };
+
+	if (recipe->groups.count != 1 || recipe->reads || recipe->fixed_bytes > UINT8_MAX)
+		return;
+	shortcut.shape = recipe->groups.items->shape;
+	array_for_each(pick, &recipe->groups.items->picks) {
+		if ((pick->kind > PICK_TWO_WORDS && pick->kind != PICK_SYMBOL) ||
+		    shortcut.word_count + 3 > SHORTCUT_WORDS)
+			return;
+		for (unsigned at = pick->at; at < pick->at + pick->size; at += sizeof(uint32_t))
+			shortcut.word_at[shortcut.word_count++] = (uint8_t)at;
+		if (pick->kind != PICK_SYMBOL)
+			continue;
+		/* An empty name is a word of 0, and so is the upper half of the layout. */
+		shortcut.word_at[shortcut.word_count++] =
+			(uint8_t)(recipe->layout_at + sizeof(uint32_t));
+		shortcut.pointer_at[shortcut.pointer_count++] = (uint8_t)pick->at;
+	}
+	recipe->shortcut = shortcut;
+}

@@ -44,6 +44,18 @@ struct value_group {
 	uint32_t mark;
 };
 
+#define SHORTCUT_WORDS 18
+
+/* Most recipes have one group, whose words are copies of the sample's while no pointer has a name.
+ */
+struct shortcut {
+	uint32_t shape;
+	uint8_t word_count; /* 0 if there is no shortcut */
+	uint8_t pointer_count;
+	uint8_t word_at[SHORTCUT_WORDS];
+	uint8_t pointer_at[SHORTCUT_WORDS / 3];
+};
+
 /* Starts as zeroes. */
 struct recipe {
 	ARRAY(struct capture_step) steps; /* but for strings */
@@ -54,6 +66,7 @@ struct recipe {
 	uint16_t reads;
 	uint16_t layout_at;
 	bool watches; /* it has a GROUP_WATCH */
+	struct shortcut shortcut;
 };
 
 void recipe_free(struct recipe *recipe);
@@ -64,6 +77,9 @@ struct value_group *recipe_begin_group(struct recipe *recipe, uint32_t role);
 /* What cannot be captured, or does not fit in the row, is shown as a ?. */
 void recipe_add(struct recipe *recipe, const struct parameter *parameter, const char *name);
 void recipe_add_caller(struct recipe *recipe);
+
+/* Call when it is complete and has its shapes. */
+void recipe_find_shortcut(struct recipe *recipe);
 
 /* The most bytes that its sample holds. */
 size_t recipe_bytes(const struct recipe *recipe);
