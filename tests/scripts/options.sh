@@ -211,7 +211,7 @@ test_what_is_said_to_work_is_not_refused() {
 }
 
 test_cpu_fields() {
-	taskset -c 0 true && taskset -c 1 true || skip "CPUs 0 and 1 are not both allowed"
+	taskset -c 0 taskset -c 1 true || skip "CPUs 0 and 1 are not both allowed"
 	build varied -pg -O0
 	taskset -c 0 "$WEFT" record --no-event -W cpu ./varied move
 	weft report --format=csv -f cpu-count,cpu-mask,cpu-list -s func -F outer -F leaf -D 1 >got

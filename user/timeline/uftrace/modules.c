@@ -93,15 +93,16 @@ static bool is_foreign(struct code_module *module, char *line)
 /* The lines are in order of address. One with no size lasts until the next. */
 static bool add_symbol(struct code_module *module, const struct sym_line *line)
 {
-	struct code_symbol *last =
-		module->symbols.count ? &module->symbols.items[module->symbols.count - 1] : NULL;
+	if (module->symbols.count) {
+		struct code_symbol *last = &module->symbols.items[module->symbols.count - 1];
 
-	if (last && line->address < last->address)
-		return false;
-	if (last && line->address == last->address && line->type != END_MARKER)
-		return true;
-	if (last && !last->size)
-		last->size = MIN(line->address - last->address, UINT32_MAX);
+		if (line->address < last->address)
+			return false;
+		if (line->address == last->address && line->type != END_MARKER)
+			return true;
+		if (!last->size)
+			last->size = MIN(line->address - last->address, UINT32_MAX);
+	}
 	module->end = line->address + line->size;
 	if (line->type != END_MARKER)
 		array_push(&module->symbols, (struct code_symbol){ .name = must_strdup(line->name),

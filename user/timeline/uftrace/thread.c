@@ -353,7 +353,7 @@ static void read_plain_calls(struct thread *thread, uint64_t until_ns)
 	uint64_t last_ns = thread->last_ns;
 	size_t taken;
 
-	if (!top || importer->batch_stream != thread->stream)
+	if (!top || !limit || importer->batch_stream != thread->stream)
 		return;
 	for (taken = 0; taken < limit; taken++, event++) {
 		const struct cached_address *called;
