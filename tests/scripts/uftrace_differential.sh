@@ -51,7 +51,8 @@ hides_callees() {
 
 choose_replay() {
 	local fields=(none tid +time +task 'duration,time')
-	[[ $PAUSES ]] || fields+=(+elapsed +module)
+	[[ $PAUSES ]] || fields+=(+elapsed)
+	[[ $PAUSES ]] || ! has --no-libcall || fields+=(+module)
 	[[ $PAUSES ]] || has '-[FC]' || hides_callees || fields+=(+delta)
 	# A pause that uftrace hides still keeps it from merging a leaf.
 	[[ ! $PAUSES ]] || ! { has -F || hides_callees; } || OPTIONS+=(--no-merge)
@@ -86,10 +87,10 @@ mask() {
 		s/\x1b\[[0-9]*m//g
 		s/^(# )?uftrace (stopped|diff)/\1weft \2/
 		s/^(   \[[0-9]+\] .*) \(0x[0-9a-f]+\)$/\1/
+		s/ +$//
 		/^=*$/d
 		s/  0\.000 us/          /g
-		/cannot find graph|check your filter|^# Function Call Graph|CALL GRAPH|^# [A-Z ]*FUNCTION$|^ *: .1. /d
-		${/^#.*FUNCTION$/d}'
+		/cannot find graph|check your filter|^# Function Call Graph|CALL GRAPH|^# [A-Z ]*FUNCTION$|^ *: .1. /d'
 }
 
 # expect_as_uftrace ARGUMENT...
@@ -125,6 +126,8 @@ test_calls() {
 	weft replay --flat | expect_text uftrace.out
 	expect_as_uftrace report -f +size
 	expect_as_uftrace graph inner
+	expect_as_uftrace replay -Z 30
+	expect_as_uftrace replay -T fib@trace_off -T nap@trace_on
 }
 
 test_values() {
@@ -153,8 +156,13 @@ test_scheduling() {
 }
 
 test_scheduling_of_threads() {
-	record varied threads
+	record varied threads --srcline
 	compare_at_random
+	expect_as_uftrace report --task
+	expect_as_uftrace replay --srcline
+	expect_as_uftrace report --srcline
+	expect_as_uftrace graph --srcline
+	expect_as_uftrace report -F nap --libname
 }
 
 test_exceptions() {

@@ -54,12 +54,34 @@ static void count_open(struct totals *functions, const struct call_stack *stack,
 		functions[stack->frames[depth].note].open += (uint32_t)step;
 }
 
+typedef ARRAY(const struct totals *) totals_list;
+
+static totals_list list_pauses(const struct profile *profile, const struct session *session)
+{
+	totals_list pauses = { 0 };
+
+	for (uint32_t i = 0; i < session->catalog->function_count; i++)
+		if (session->names[i].is_off_cpu)
+			array_push(&pauses, &profile->functions[i]);
+	return pauses;
+}
+
+static uint64_t paused_ns(const totals_list *pauses)
+{
+	uint64_t sum_ns = 0;
+
+	array_for_each(pause, pauses)
+		sum_ns += (*pause)->self_ns;
+	return sum_ns;
+}
+
 static void sum(void *part, struct session *session, const struct analysis_options *options)
 {
 	struct profile *profile = part;
 	const struct trace_catalog *catalog = session->catalog;
 	const struct call_stack *current = NULL;
 	struct summing shared;
+	totals_list pauses;
 	struct call_walk walk;
 	struct call_run run;
 
@@ -70,10 +92,12 @@ static void sum(void *part, struct session *session, const struct analysis_optio
 	if (options->spreads)
 		profile->spreads = must_calloc(catalog->function_count, sizeof(struct spreads));
 	shared = (struct summing){ session->names, profile->functions, profile->spreads, 0 };
+	pauses = list_pauses(profile, session);
 	analysis_begin(&walk, session, options);
 	while (call_walk_next(&walk, &run)) {
 		struct totals *task = &profile->tasks[run.stack->task];
 		struct summing summing = shared; /* a copy that can stay in registers */
+		uint64_t paused_before_ns = paused_ns(&pauses), total_before_ns = task->total_ns;
 
 		if (run.stack != current) {
 			count_open(profile->functions, current, -1);
@@ -84,8 +108,12 @@ static void sum(void *part, struct session *session, const struct analysis_optio
 				&summing);
 		task->seen = true;
 		task->calls += summing.calls;
-		task->self_ns = task->total_ns = run.stack->frames[0].children_ns;
+		task->total_ns = run.stack->frames[0].children_ns;
+		/* A task's own time is that on a CPU. It is right once its calls have ended. */
+		task->self_ns +=
+			task->total_ns - total_before_ns - (paused_ns(&pauses) - paused_before_ns);
 	}
+	array_free(&pauses);
 	analysis_end(&walk, on_abandoned, &shared);
 	for (uint32_t i = 0; i < catalog->function_count; i++)
 		profile->functions[i].seen |= profile->functions[i].calls != 0;

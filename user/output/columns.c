@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "user/output/cpu_text.h"
+#include "user/output/values.h"
 
 #define GRAPHS (TABLE_GRAPH | TABLE_TASK_GRAPH)
 #define FUNCTIONS (TABLE_REPORT | TABLE_GRAPH)
@@ -252,4 +253,15 @@ void columns_print(const struct columns *columns, struct output *output, const s
 					   output->color);
 		free(text);
 	}
+}
+
+void row_print_name(struct output *output, const struct row *row)
+{
+	char *place = row->located ? format_source_line(row->located) : NULL;
+
+	output_text(output, row->name);
+	if (place)
+		output_format(output, " [%s]", place);
+	output_text(output, "\n");
+	free(place);
 }

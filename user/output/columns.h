@@ -54,6 +54,7 @@ struct row {
 	uint64_t address;
 	uint64_t size;
 	uint64_t tid;
+	const struct trace_function *located; /* the function, if its source is to be shown */
 	const struct spreads *spreads; /* or NULL */
 	const cpu_set_t *cpus; /* or NULL */
 };
@@ -96,3 +97,6 @@ void columns_print_heading(const struct columns *columns, struct output *output,
 
 /* Prints the values of @row, or blanks if that is NULL. */
 void columns_print(const struct columns *columns, struct output *output, const struct row *row);
+
+/* Ends a line with the name of @row, and its place in the source. */
+void row_print_name(struct output *output, const struct row *row);

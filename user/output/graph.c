@@ -15,6 +15,7 @@ struct graph {
 	struct output *output;
 	struct columns columns;
 	char *program;
+	bool source_lines;
 	ARRAY(char) branches; /* what stands before the name: BRANCH_BYTES for each fork above */
 };
 
@@ -48,12 +49,13 @@ static void print_node(struct graph *graph, const struct tree *tree, uint32_t nu
 	if (number != TREE_ROOT) {
 		row.name = graph->session->names[node->function].text;
 		row.address = graph->session->catalog->functions[node->function].address;
+		if (graph->source_lines)
+			row.located = &graph->session->catalog->functions[node->function];
 	}
 	begin_line(graph, &row);
 	at = put_literal(output_room(graph->output, PUT_BYTES_LIMIT), "(");
 	graph->output->at = put_literal(put_decimal(at, node->calls, 0), ") ");
-	output_text(graph->output, row.name);
-	output_text(graph->output, "\n");
+	row_print_name(graph->output, &row);
 }
 
 static void set_branch(struct graph *graph, const char *branch)
@@ -94,7 +96,8 @@ static void print_tree(struct graph *graph, const struct tree *tree, uint32_t to
 	output_text(graph->output, "========== FUNCTION CALL GRAPH ==========\n");
 	columns_print_heading(&graph->columns, graph->output, HEADING_TITLES);
 	if (graph->columns.count)
-		output_text(graph->output, "   FUNCTION\n");
+		output_text(graph->output,
+			    graph->source_lines ? "   FUNCTION [SOURCE]\n" : "   FUNCTION\n");
 	do {
 		bool branch = node != top && forks(tree, tree->nodes[node].parent);
 
@@ -200,7 +203,9 @@ static char *program_name(const struct session *session)
 bool view_graph(struct session *session, const struct view_options *options, struct output *output)
 {
 	struct analysis_options analysis = { .tick = output_tick, .context = output };
-	struct graph graph = { .session = session, .output = output };
+	struct graph graph = { .session = session,
+			       .output = output,
+			       .source_lines = options->source_lines };
 	function_array functions = { 0 };
 	bool shown = !options->function;
 	struct tree tree;

@@ -342,6 +342,7 @@ bool view_replay(struct session *session, const struct view_options *options, st
 		return false;
 	if (output->color)
 		replay_color_names(session, options->triggers);
+	replay.fields.source_lines = options->source_lines;
 	replay.values = replay_values_create(session, options);
 	if (options->column_view)
 		replay.columns = must_calloc(session->catalog->task_count, sizeof(*replay.columns));

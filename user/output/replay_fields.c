@@ -186,7 +186,8 @@ void replay_fields_print_header(const struct replay_fields *fields, struct outpu
 	for (size_t i = 0; i < fields->count; i++)
 		output_format(output, "%c%s", i ? ' ' : '#', fields->chosen[i]->title);
 	if (fields->count)
-		output_text(output, "   FUNCTION\n");
+		output_text(output,
+			    fields->source_lines ? "   FUNCTION [SOURCE]\n" : "   FUNCTION\n");
 }
 
 void replay_fields_print_blank(const struct replay_fields *fields, struct output *output)

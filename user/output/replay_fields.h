@@ -18,6 +18,7 @@ struct replay_line {
 struct replay_fields {
 	const struct session *session;
 	bool color;
+	bool source_lines; /* only the header says so */
 	bool usual; /* just the duration and the tid */
 	size_t count;
 	const struct replay_field *chosen[REPLAY_FIELD_COUNT];

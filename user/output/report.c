@@ -26,7 +26,7 @@ static struct row row_of(const struct totals *totals, char *name)
 			     .spreads = NULL };
 }
 
-static void add_functions(struct report_rows *rows, const struct session *session)
+static void add_functions(struct report_rows *rows, const struct session *session, bool located)
 {
 	const struct profile *profile = &rows->profile;
 
@@ -34,6 +34,7 @@ static void add_functions(struct report_rows *rows, const struct session *sessio
 		struct row row = row_of(&profile->functions[i], session->names[i].text);
 
 		row.size = session->catalog->functions[i].size;
+		row.located = located ? &session->catalog->functions[i] : NULL;
 		row.spreads = profile->spreads ? &profile->spreads[i] : NULL;
 		row.cpus = rows->cpus.functions ? &rows->cpus.functions[i] : NULL;
 		if (profile->functions[i].seen)
@@ -93,7 +94,10 @@ void report_gather(const struct report *report, struct session *session, struct 
 	profile_build(&rows->profile, session, &analysis);
 	if (needs_cpus(report))
 		cpus_build(&rows->cpus, session, &analysis);
-	(report->options->tasks ? add_tasks : add_functions)(rows, session);
+	if (report->options->tasks)
+		add_tasks(rows, session);
+	else
+		add_functions(rows, session, report->options->source_lines);
 }
 
 void report_rows_free(struct report_rows *rows)
@@ -113,13 +117,17 @@ static void print_table(const struct report *report, const struct report_rows *r
 
 	if (columns->count) {
 		columns_print_heading(columns, output, HEADING_TITLES);
-		output_format(output, "  %s\n", report->last_title);
+		output_format(output, "  %s%s\n", report->last_title,
+			      report->options->source_lines && !report->options->tasks ?
+				      " [Source]" :
+				      "");
 		columns_print_heading(columns, output, HEADING_RULES);
 		output_text(output, "  ====================\n");
 	}
 	array_for_each(row, &rows->rows) {
 		columns_print(columns, output, row);
-		output_format(output, "  %s\n", row->name);
+		output_text(output, "  ");
+		row_print_name(output, row);
 	}
 }
 

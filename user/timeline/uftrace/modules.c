@@ -220,24 +220,40 @@ struct code_symbol *modules_function(struct modules *modules, struct code_module
 				     uint64_t address)
 {
 	struct code_symbol *symbol = modules_find(modules, module, address);
-	struct trace_function about;
 
-	if (!symbol) {
-		folder_lacks(modules->folder, "uftrace's folder has no names for some functions");
-		symbol = unnamed(module, address);
-	}
-	if (symbol->number != NOT_NUMBERED)
+	if (symbol)
 		return symbol;
-	about = (struct trace_function){
+	folder_lacks(modules->folder, "uftrace's folder has no names for some functions");
+	return unnamed(module, address);
+}
+
+const struct code_symbol *modules_export(struct modules *modules, struct code_module *module,
+					 const char *name)
+{
+	modules_load(modules, module);
+	array_for_each(symbol, &module->symbols)
+		if (symbol->type != 'P' && symbol->type != 't' && !strcmp(symbol->name, name))
+			return symbol;
+	return NULL;
+}
+
+void modules_add_function(struct modules *modules, struct code_symbol *symbol,
+			  const struct code_symbol *target)
+{
+	struct code_module *module = symbol->module;
+	struct trace_function about = {
 		.name = symbol->name,
-		.address = symbol->address,
+		.address = (target ?: symbol)->address,
 		.size = symbol->size,
 		.source = symbol->source_file,
 		.line = symbol->source_line,
-		.module = modules_number(modules, module),
-		.flags = (symbol->type == 'P' ? FUNCTION_LIBRARY_CALL : 0) |
-			 (symbol->type ? 0 : FUNCTION_UNNAMED),
+		.flags = symbol->type ? 0 : FUNCTION_UNNAMED,
 	};
+
+	if (symbol->type == 'P') {
+		about.flags = FUNCTION_LIBRARY_CALL;
+		module = target ? target->module : modules_get(modules, "[plt]", "");
+	}
+	about.module = modules_number(modules, module);
 	symbol->number = trace_writer_add_function(modules->folder->writer, &about);
-	return symbol;
 }

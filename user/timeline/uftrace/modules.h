@@ -52,8 +52,16 @@ void modules_load(struct modules *modules, struct code_module *module);
 struct code_symbol *modules_find(struct modules *modules, struct code_module *module,
 				 uint64_t address);
 
-/* The same, but one is made up if need be, and it has its number in the trace. */
+/* The same, but one is made up if need be. */
 struct code_symbol *modules_function(struct modules *modules, struct code_module *module,
 				     uint64_t address);
+
+/* The function that @module exports as @name, or NULL. */
+const struct code_symbol *modules_export(struct modules *modules, struct code_module *module,
+					 const char *name);
+
+/* Gives @symbol its number in the trace. One in a PLT belongs to @target's module, if known. */
+void modules_add_function(struct modules *modules, struct code_symbol *symbol,
+			  const struct code_symbol *target);
 
 uint32_t modules_number(struct modules *modules, struct code_module *module);

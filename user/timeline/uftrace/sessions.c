@@ -284,3 +284,22 @@ struct place sessions_locate(struct sessions *sessions, struct space *space, uin
 	}
 	return place;
 }
+
+const struct code_symbol *sessions_target(struct sessions *sessions, const struct space *space,
+					  const struct code_symbol *entry)
+{
+	const struct code_symbol *found = NULL;
+
+	for (; space; space = space->parent) {
+		array_for_each(mapping, &space->mappings) {
+			/* uftrace's own library stands in for some functions. */
+			if (mapping->module != entry->module &&
+			    !after("libmcount", basename(mapping->module->path)))
+				found = modules_export(sessions->modules, mapping->module,
+						       entry->name);
+			if (found)
+				return found;
+		}
+	}
+	return NULL;
+}

@@ -55,3 +55,7 @@ const char *space_program(const struct space *space);
 
 struct place sessions_locate(struct sessions *sessions, struct space *space, uint64_t address,
 			     uint64_t time_ns);
+
+/* What a call through the PLT entry @entry reaches in @space, as far as its files tell; or NULL. */
+const struct code_symbol *sessions_target(struct sessions *sessions, const struct space *space,
+					  const struct code_symbol *entry);

@@ -105,6 +105,11 @@ static void fill_cache(struct thread *thread, struct cached_address *cached, uin
 		&importer->modules,
 		place.module ?: modules_get(&importer->modules, "[unknown]", ""), place.offset);
 
+	if (symbol->number == NOT_NUMBERED)
+		modules_add_function(&importer->modules, symbol,
+				     symbol->type == 'P' ? sessions_target(&importer->sessions,
+									   thread->space, symbol) :
+							   NULL);
 	*cached = (struct cached_address){ .address = address,
 					   .space = thread->space,
 					   .from_ns = place.from_ns,
