@@ -4,7 +4,7 @@
  * the processes that are followed. The recorder knows what a hit means.
  */
 #include "format/uprobe.h"
-#include "bpf/common.bpf.h"
+#include "bpf/uprobe_values.bpf.h"
 
 #define FAULTS (1 << 4 | 1 << 7 | 1 << 8 | 1 << 11) /* SIGILL, SIGBUS, SIGFPE, SIGSEGV */
 #define SIGCHLD 17
@@ -22,10 +22,14 @@
 
 ID_MAP(followed, uint32_t, 1 << 15); /* an enum uprobe_following for each pid */
 ID_MAP(jumps, struct uprobe_jump, 1 << 16); /* by probe */
+ID_MAP(rows, struct uprobe_row, 1 << 14);
+ID_MAP(captures, struct uprobe_captures, 1 << 16); /* by probe */
 ID_MAP(losses, uint32_t, 1 << 14); /* hits that each tid has dropped since its last record */
 
 /* Hits leave the rest of the ring to news, which must not be lost. */
 const volatile uint64_t hit_limit_bytes;
+
+const volatile bool captures_values;
 
 bool stopped; /* removing the probes takes a while */
 uint64_t lost_hits;
@@ -133,6 +137,35 @@ static __always_inline void stop_if_held(void)
 										   SIGCHLD);
 }
 
+static __always_inline void add_sample(struct scratch *scratch, struct pt_regs *regs,
+				       const struct uprobe_capture *capture)
+{
+	uint32_t number = capture->row;
+	const struct uprobe_row *row = number ? bpf_map_lookup_elem(&rows, &number) : NULL;
+
+	if (row)
+		scratch_add_sample(scratch, regs, capture, row);
+}
+
+/* Returns false if the probe has nothing to capture. */
+static __always_inline bool send_with_values(struct uprobe_hit *hit, struct pt_regs *regs)
+{
+	uint32_t probe = hit->cookie.probe;
+	const struct uprobe_captures *wanted =
+		captures_values ? bpf_map_lookup_elem(&captures, &probe) : NULL;
+	struct scratch *scratch = wanted ? scratch_begin(hit, regs) : NULL;
+
+	if (!scratch)
+		return false;
+	if (hit->record.kind == RECORD_RETURN)
+		add_sample(scratch, regs, &wanted->at_return);
+	else
+		for (int i = 0; i < UPROBE_CAPTURES; i++)
+			add_sample(scratch, regs, &wanted->at_probe[i]);
+	send(&scratch->hit.record, sizeof(*hit) + scratch->used % SAMPLES_BYTES, true);
+	return true;
+}
+
 static __always_inline void report(struct pt_regs *regs, enum uprobe_record_kind kind)
 {
 	struct uprobe_hit hit = {
@@ -141,7 +174,8 @@ static __always_inline void report(struct pt_regs *regs, enum uprobe_record_kind
 		.sp = PT_REGS_SP(regs),
 	};
 
-	if (!hit.cookie.reading && !hit.cookie.in_go) {
+	if (!hit.cookie.reading && !hit.cookie.in_go &&
+	    (!captures_values || hit.cookie.in_loader)) {
 		send(&hit.record, __builtin_offsetof(struct uprobe_hit, stack),
 		     !hit.cookie.in_loader);
 		if (hit.cookie.in_loader)
@@ -156,7 +190,8 @@ static __always_inline void report(struct pt_regs *regs, enum uprobe_record_kind
 		read_stack(&hit, PT_REGS_PARM1(regs));
 	if (hit.cookie.in_go)
 		find_goroutine(&hit, regs);
-	send(&hit.record, sizeof(hit), true);
+	if (!send_with_values(&hit, regs))
+		send(&hit.record, sizeof(hit), true);
 }
 
 SEC("uprobe.s")

@@ -55,6 +55,20 @@ struct sample {
 	uint8_t more; /* another sample follows */
 } __attribute__((aligned(8)));
 
+/* In one store, since a load that spans several has to wait for them. */
+static inline uint64_t sample_word(struct sample head)
+{
+	return head.row | (uint64_t)head.bytes << 16 | (uint64_t)head.failed << 32 |
+	       (uint64_t)head.kind << 48 | (uint64_t)head.more << 56;
+}
+
+enum string_state {
+	STRING_WHOLE,
+	STRING_CUT, /* it goes on */
+	STRING_NULL,
+	STRING_UNREADABLE,
+};
+
 struct sample_string {
 	uint32_t length;
 	uint32_t state; /* an enum string_state */

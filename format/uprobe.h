@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "format/capture.h"
+
 /* What a probe reads beside the stack pointer. */
 enum uprobe_reading {
 	READS_NOTHING,
@@ -32,6 +34,26 @@ struct uprobe_jump {
 	uint8_t index;
 	uint8_t index_shift;
 	uint8_t in_memory;
+};
+
+#define UPROBE_ROW_STEPS 32
+#define UPROBE_CAPTURES 3
+#define UPROBE_RETURN_STEP 0xff
+
+struct uprobe_row {
+	uint64_t count;
+	struct capture_step steps[UPROBE_ROW_STEPS];
+};
+
+/* The rows that one probe runs. Their samples follow the whole struct uprobe_hit. */
+struct uprobe_captures {
+	struct uprobe_capture {
+		int32_t slot; /* where the return address is, from the stack pointer */
+		uint16_t row; /* or 0 */
+		uint8_t step; /* among the probe's; it stands in the sample in place of a kind */
+		uint8_t call_bytes; /* if the probe is on the call, which has yet to push that
+				       address */
+	} at_probe[UPROBE_CAPTURES], at_return;
 };
 
 /* What the programs know about a process, by its pid. */

@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 
+#include "format/capture.h"
 #include "format/event.h"
 
 #define VALUE_WORD_LIMIT 1024 /* after one EVENT_VALUES */
@@ -69,13 +70,6 @@ struct value_shape {
 	uint32_t role;
 	uint32_t field_count; /* with all members */
 	const struct value_field *fields;
-};
-
-enum string_state {
-	STRING_WHOLE,
-	STRING_CUT, /* it goes on */
-	STRING_NULL,
-	STRING_UNREADABLE,
 };
 
 static inline bool event_is_attached(uint32_t kind)

@@ -6,7 +6,6 @@
 #include <sys/rseq.h>
 
 #include "format/plan.h"
-#include "format/value.h"
 #include "inproc/bytes.h"
 #include "inproc/gate.h"
 #include "inproc/lane.h"
@@ -132,9 +131,7 @@ static inline __attribute__((always_inline)) char *run_row(const struct call *ca
 			out = run_step(call, step, data, out, &failed) - sizeof(word);
 		out += sizeof(word);
 	}
-	/* In one store, as a load that spans several would have to wait for them. */
-	*(word *)sample = row | (uint64_t)(out - data) << 16 | failed << 32 |
-			  (uint64_t)call->kind << 48 | (uint64_t)more << 56;
+	*(word *)sample = sample_word((struct sample){ row, out - data, failed, call->kind, more });
 	return out;
 }
 

@@ -172,6 +172,20 @@ static uint32_t number_layout(struct catalog *catalog, struct layout *layout)
 	return layout->number;
 }
 
+uint32_t catalog_add_layout(struct catalog *catalog, const struct placement *placements,
+			    size_t count)
+{
+	struct layout *layout = must_calloc(1, sizeof(*layout) + count * sizeof(*placements));
+	uint32_t number;
+
+	for (; layout->count < count; layout->count++)
+		layout->placements[layout->count] = placements[layout->count];
+	pthread_mutex_lock(&catalog->lock);
+	number = number_layout(catalog, layout);
+	pthread_mutex_unlock(&catalog->lock);
+	return number;
+}
+
 uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modules, size_t count,
 		      struct plan *plans)
 {

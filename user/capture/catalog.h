@@ -59,6 +59,15 @@ uint32_t catalog_add_shape(struct catalog *catalog, const struct value_shape *sh
 /* For each function, its recipes with their shapes, or NULL. It is NULL itself if none has any. */
 const struct recipes *const *catalog_recipes(const struct catalog *catalog);
 
+struct placement {
+	uint64_t bias;
+	struct module *module;
+};
+
+/* Numbers modules as they lie in a process that has not asked for plans. */
+uint32_t catalog_add_layout(struct catalog *catalog, const struct placement *placements,
+			    size_t count);
+
 struct module_span {
 	uint64_t start;
 	uint64_t size;

@@ -6,11 +6,6 @@
 #include "user/base/hash.h"
 #include "user/capture/catalog.h"
 
-struct placement {
-	uint64_t bias;
-	struct module *module;
-};
-
 struct layout {
 	UT_hash_handle hh;
 	uint32_t number; /* from 1 */

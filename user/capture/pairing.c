@@ -353,6 +353,7 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 	const struct post *post = &letter->post;
 	struct nesting *nesting = &run->workspace->nesting;
 	int64_t offset = tick_span_offset_of_ns(run->span, post->time_ns);
+	bool has_sample = post->kind == POST_RAW && post->code >> RAW_KIND_SHIFT == RAW_VALUES;
 	bool taken = true;
 
 	if ((post->kind == POST_RAW || run->all_in_turn) &&
@@ -366,6 +367,9 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 	    !raw_is_no_call(post->code >> RAW_KIND_SHIFT))
 		nesting_trim_overlay(nesting, 0, EVENT_CLOSE);
 	nesting->may_attach = false;
+	if (has_sample)
+		sampler_take(&run->workspace->sampler, letter->values,
+			     letter->values + letter->value_count);
 	if (post->kind == POST_RAW && !raw_is_no_call(post->code >> RAW_KIND_SHIFT)) {
 		taken = apply(run->workspace, raw_event_make(0, post->code, post->address),
 			      post->payload, offset <= run->turn);
@@ -383,7 +387,7 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 	} else if (post->kind == POST_MARK) {
 		nesting_emit(nesting, EVENT_MARK, post->code);
 	}
-	for (size_t at = 0; nesting->may_attach && at < letter->value_count; at++)
+	for (size_t at = 0; nesting->may_attach && !has_sample && at < letter->value_count; at++)
 		nesting_emit(nesting, letter->values[at].kind, letter->values[at].value);
 	nesting_flush(nesting);
 	return taken;

@@ -63,7 +63,8 @@ void source_introduce(struct roster *roster, const struct lane_start *start, uin
 
 /*
  * Returns false, and drops it, if the thread is not known. @values are events that attach to what
- * the post makes (see format/event.h); they are copied, and need no times.
+ * the post makes (see format/event.h); they are copied, and need no times. For a
+ * RAW_VALUES they are instead the room of its sample.
  */
 bool source_post(struct roster *roster, uint32_t tid, const struct post *post,
 		 const struct event *values, size_t value_count);

@@ -52,7 +52,7 @@ static void write_entry_hook(struct patcher *patcher, struct snippet *hooks, uin
 			     uint32_t kind)
 {
 	const struct recipes *recipes =
-		unit_recipes(patcher->unit, patcher->options, patcher->sites, id);
+		unit_recipes(patcher->unit, patcher->options, patcher->sites, id, false);
 
 	if (kind != RAW_SCOPE_ENTRY)
 		write_gate(patcher, hooks, id, kind == RAW_BARE_ENTRY);

@@ -74,7 +74,7 @@ static const char *obstacle_of(const struct unit *unit, const struct part *part,
 }
 
 const struct recipes *unit_recipes(const struct unit *unit, const struct plan_options *options,
-				   struct sites *sites, uint32_t id)
+				   struct sites *sites, uint32_t id, bool by_probe)
 {
 	struct site *site = sites_get(sites, id);
 
@@ -83,7 +83,10 @@ const struct recipes *unit_recipes(const struct unit *unit, const struct plan_op
 	cookbook_add_source(options->cookbook, (struct module *)site->module, &site->function);
 	return cookbook_prepare(
 		options->cookbook, id, (struct module *)site->module, &site->function,
-		unit->key.is_executable && !(site->function.flags & FUNCTION_LIBRARY_CALL));
+		by_probe ? BY_PROBE :
+		unit->key.is_executable && !(site->function.flags & FUNCTION_LIBRARY_CALL) ?
+			   IN_EXECUTABLE :
+			   IN_LIBRARY);
 }
 
 static void choose_functions(struct unit *unit, const struct plan_options *options,
@@ -113,9 +116,10 @@ static void choose_functions(struct unit *unit, const struct plan_options *optio
 		}
 		array_push(&unit->recorded, part->start);
 		part->traced = !part->reports_itself;
-		part->reports_values =
-			part->reports_itself && cookbook_captures(options->cookbook) &&
-			unit_recipes(unit, options, sites, sites_function_id(sites, &function));
+		part->reports_values = part->reports_itself &&
+				       cookbook_captures(options->cookbook) &&
+				       unit_recipes(unit, options, sites,
+						    sites_function_id(sites, &function), false);
 		unit->makes_stubs |= part->traced && unit->allows_stubs;
 	}
 }

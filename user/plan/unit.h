@@ -59,7 +59,7 @@ struct code *unit_take_code(struct unit *unit, const struct plan_options *option
 
 /* How the values of site @id are captured, or NULL. It gives the site its source line too. */
 const struct recipes *unit_recipes(const struct unit *unit, const struct plan_options *options,
-				   struct sites *sites, uint32_t id);
+				   struct sites *sites, uint32_t id, bool by_probe);
 
 bool unit_records(const struct unit *unit, uint64_t address);
 

@@ -106,9 +106,9 @@ static void call_library(struct uprobe_draft *draft, const struct part *part, si
 		step.kind = STEP_CALL_ENDED;
 		if (is_traced)
 			draft_add(draft, call, step);
-		draft_add_arrival(draft, part, index + 1, STEP_LAND);
+		draft_add_arrival(draft, part, index + 1, STEP_LAND, 0);
 	} else if (is_traced) {
-		draft_add_arrival(draft, part, index + 1, STEP_RETURNED);
+		draft_add_arrival(draft, part, index + 1, STEP_RETURNED, step.site);
 	}
 }
 
@@ -124,7 +124,7 @@ static void call_directly(struct uprobe_draft *draft, const struct part *part, s
 	if (callee->symbol)
 		declare_stack(draft, call, callee->symbol->name);
 	if (callee->symbol && returns_twice(callee->symbol->name))
-		draft_add_arrival(draft, part, index + 1, STEP_LAND);
+		draft_add_arrival(draft, part, index + 1, STEP_LAND, 0);
 	about = draft_part(draft, callee);
 	step.site = about->site;
 	if (step.site)
@@ -133,7 +133,7 @@ static void call_directly(struct uprobe_draft *draft, const struct part *part, s
 	if (about->ends_at_once)
 		draft_add(draft, call, step);
 	if (about->ends_in_caller)
-		draft_add_arrival(draft, part, index + 1, STEP_RETURNED);
+		draft_add_arrival(draft, part, index + 1, STEP_RETURNED, about->own_site);
 }
 
 static void note_loaded_pointer(struct uprobe_draft *draft, const struct part *part, size_t index)

@@ -12,6 +12,7 @@ enum uprobe_need {
 };
 
 struct uprobe_part {
+	uint32_t own_site; /* if it is traced */
 	uint32_t site; /* if its callers probe its entry */
 	uint8_t need;
 	uint8_t height; /* for uprobe_return_is_safe */
@@ -72,6 +73,7 @@ bool draft_add(struct uprobe_draft *draft, const struct instruction *instruction
 struct uprobe_spot {
 	const struct instruction *instruction; /* NULL if there is none */
 	int32_t pushed_bytes; /* since the one that was asked for */
+	bool is_disturbed; /* a register may have changed since */
 };
 
 enum spot_rule {
@@ -84,9 +86,9 @@ enum spot_rule {
 struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t index,
 				   unsigned int rules);
 
-/* Adds a step for the moment when @part goes on at @index. */
+/* Adds a step for the moment when @part goes on at @index, after a call of @site or 0. */
 void draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size_t index,
-		       enum uprobe_step_kind kind);
+		       enum uprobe_step_kind kind, uint32_t site);
 
 /* The import that @instruction calls or jumps to, by its slot or its PLT entry; or NULL. */
 const struct import *draft_import(const struct uprobe_draft *draft,

@@ -18,7 +18,13 @@ static bool add(struct uprobe_draft *draft, const struct instruction *instructio
 static bool leave(struct uprobe_draft *draft, const struct part *part,
 		  const struct instruction *instruction)
 {
-	return draft_part(draft, part)->need < NEEDS_EXITS || add(draft, instruction, STEP_LEAVE);
+	/* At a jump, its result is not there yet. */
+	struct uprobe_step step = { .kind = STEP_LEAVE,
+				    .site = instruction->flow == FLOW_RETURN ?
+						    draft_part(draft, part)->own_site :
+						    0 };
+
+	return draft_part(draft, part)->need < NEEDS_EXITS || draft_add(draft, instruction, step);
 }
 
 /* Unless the callers see the end, the function ends at the jump, and the library's call unseen. */
@@ -129,7 +135,7 @@ bool draft_add_exits(struct uprobe_draft *draft, const struct part *part)
 		ssize_t index = body_find(&draft->body, *pad);
 
 		if (index >= 0)
-			draft_add_arrival(draft, part, (size_t)index, STEP_LAND);
+			draft_add_arrival(draft, part, (size_t)index, STEP_LAND, 0);
 	}
 	array_free(&pads);
 	return all_seen;

@@ -40,6 +40,8 @@ bool draft_add(struct uprobe_draft *draft, const struct instruction *instruction
 		return false;
 	step.address = instruction->address;
 	step.condition = is_about_jump ? arch_condition(instruction) : ARCH_ALWAYS;
+	step.call_bytes = step.kind == STEP_CALL ? instruction->size : 0;
+	step.recipes = unit_recipes(draft->unit, draft->options, draft->sites, step.site, true);
 	array_push(&draft->plan->steps, step);
 	return true;
 }
@@ -57,6 +59,7 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 	     passed++) {
 		/* A fault is reported, and then nothing pushed must lie in the way. */
 		bool may_fault = !here.pushed_bytes && !draft->plan->is_go;
+		int32_t pushed_before = here.pushed_bytes;
 		enum uprobe_cost cost;
 
 		here.instruction = &first[passed].is;
@@ -76,13 +79,18 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 		if (marks_at(&draft->code->marks, expected) & MARK_TAKEN ||
 		    !arch_uprobe_may_pass(here.instruction, may_fault, &here.pushed_bytes))
 			break;
+		here.is_disturbed |=
+			here.instruction->flow == FLOW_NEXT && here.pushed_bytes <= pushed_before;
+		if (here.is_disturbed && best.instruction &&
+		    cookbook_captures(draft->options->cookbook))
+			break;
 		expected = instruction_end(here.instruction);
 	}
 	return best;
 }
 
 void draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size_t index,
-		       enum uprobe_step_kind kind)
+		       enum uprobe_step_kind kind, uint32_t site)
 {
 	bool has_exits = draft_part(draft, part)->need == NEEDS_EXITS;
 	struct uprobe_spot spot;
@@ -94,6 +102,8 @@ void draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size
 		draft_add(draft, spot.instruction,
 			  (struct uprobe_step){
 				  .kind = kind,
+				  .site = site,
+				  .is_disturbed = spot.is_disturbed,
 				  .lead = spot.instruction->address -
 					  draft->body.instructions.items[index].is.address,
 				  .slot = spot.pushed_bytes - ARCH_RETURN_ADDRESS_BYTES });

@@ -113,11 +113,13 @@ static void add_function(struct uprobe_draft *draft, const struct part *part,
 		.kind = STEP_ENTER,
 		.site = sites_function_id(draft->sites, &function),
 		.slot = spot.pushed_bytes,
+		.is_disturbed = spot.is_disturbed,
 		.lead = spot.instruction->address - part->start,
 		.has_return_probe = ending == ENDS_BY_RETURN_PROBE,
 		.exit_unsure = ending == ENDS_UNSEEN || return_probes == RETURN_PROBES_EVERYWHERE,
 	};
 
+	about->own_site = entry.site;
 	if (ending != ENDS_BY_RETURN_PROBE && ending != ENDS_UNSEEN &&
 	    !draft_is_cheap(draft, spot.instruction, true) &&
 	    draft_callers_see_entries(draft, part))

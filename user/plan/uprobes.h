@@ -25,7 +25,7 @@ enum uprobe_step_kind {
 
 struct uprobe_step {
 	uint32_t address;
-	uint32_t site; /* of the function that is entered or called */
+	uint32_t site; /* of the function that is entered, called or left, if that is known */
 	int32_t slot; /* where the call's return address is, from the stack pointer */
 	uint8_t kind;
 	uint8_t condition; /* for arch_condition_holds */
@@ -34,7 +34,10 @@ struct uprobe_step {
 		       */
 	bool has_return_probe : 1;
 	bool exit_unsure : 1; /* it may end unseen */
+	bool is_disturbed : 1; /* the registers are no longer as at the entry or the return */
+	uint8_t call_bytes; /* of the instruction, for a STEP_CALL */
 	struct uprobe_jump jump;
+	const struct recipes *recipes; /* of the site, if it has values */
 };
 
 /* Code in which a traced call can go on. */

@@ -266,7 +266,6 @@ static void find_variable(struct cookbook *book, struct watch *watch, struct mod
 		type, (struct capture_step){ CAPTURE_VARIABLE, .from = (uint32_t)symbol->address });
 }
 
-/* Only the executable's own functions know that it is the one that has the variable. */
 static void add_watches(struct cookbook *book, struct recipe *recipe, struct module *executable)
 {
 	for (uint32_t i = 0; i < book->options->watches.count; i++) {
@@ -320,7 +319,7 @@ static void number_row(struct cookbook *book, struct recipe *recipe)
 }
 
 static struct recipes write_recipes(struct cookbook *book, struct module *module,
-				    const struct trace_function *function, bool in_executable)
+				    const struct trace_function *function, enum vantage vantage)
 {
 	struct order order = take_order(book, function, module_path(module));
 	struct signature spare = { 0 };
@@ -328,7 +327,8 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 		order.known_arguments || order.known_result || order.hidden ?
 			find_signature(book, module, function, &spare) :
 			NULL;
-	struct recipes recipes = { 0 };
+	struct recipes recipes = { .entry.without_floats = vantage == BY_PROBE,
+				   .exit.without_floats = vantage == BY_PROBE };
 
 	array_for_each(rule, &order.askers) {
 		(*rule)->matched = true;
@@ -336,8 +336,8 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 	}
 	if (!signature)
 		signature = &spare;
-	add_watches(book, &recipes.entry, in_executable ? module : NULL);
-	add_watches(book, &recipes.exit, in_executable ? module : NULL);
+	add_watches(book, &recipes.entry, vantage == IN_EXECUTABLE ? module : NULL);
+	add_watches(book, &recipes.exit, vantage == IN_EXECUTABLE ? module : NULL);
 	for (unsigned number = 1; order.hidden; number++, order.hidden >>= 1)
 		if (order.hidden & 1)
 			add_hidden(book, &recipes.entry, number, signature);
@@ -359,7 +359,7 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 }
 
 struct recipes *cookbook_prepare(struct cookbook *book, uint32_t site, struct module *module,
-				 const struct trace_function *function, bool in_executable)
+				 const struct trace_function *function, enum vantage vantage)
 {
 	struct recipes recipes;
 	struct page *page;
@@ -372,7 +372,7 @@ struct recipes *cookbook_prepare(struct cookbook *book, uint32_t site, struct mo
 	if (page->decided)
 		return page->recipes;
 	page->decided = true;
-	recipes = write_recipes(book, module, function, in_executable);
+	recipes = write_recipes(book, module, function, vantage);
 	if (recipes.entry.groups.count || recipes.exit.groups.count)
 		page->recipes = memcpy(must_calloc(1, sizeof(recipes)), &recipes, sizeof(recipes));
 	return page->recipes;
@@ -403,7 +403,7 @@ void cookbook_report(const struct cookbook *book)
 	}
 	for (size_t i = 0; i < book->options->watches.count; i++)
 		if (!book->watches[i].found)
-			say("-W %s watched nothing: it takes a global variable of a traced "
+			say("-W %s watched nothing: it takes a global variable of a patched "
 			    "executable, of up to 8 bytes unless DWARF describes it",
 			    book->options->watches.items[i]);
 	if (book->table_is_full)

@@ -13,6 +13,13 @@ struct recipes {
 	struct recipe exit;
 };
 
+/* Where a site's rows will run. */
+enum vantage {
+	IN_EXECUTABLE, /* only there is it sure which module has a watched variable */
+	IN_LIBRARY,
+	BY_PROBE, /* which reads no floating-point register */
+};
+
 struct cookbook;
 
 /* Returns NULL if the options ask for no value and no source line. Either may be NULL. */
@@ -29,10 +36,10 @@ void cookbook_add_source(struct cookbook *book, struct module *module,
 
 /*
  * Returns NULL if nothing of this site is captured. The first call for a site decides, and the
- * recipes last as long as the book. @in_executable says that @module is the one that was run.
+ * recipes last as long as the book.
  */
 struct recipes *cookbook_prepare(struct cookbook *book, uint32_t site, struct module *module,
-				 const struct trace_function *function, bool in_executable);
+				 const struct trace_function *function, enum vantage vantage);
 struct recipes *cookbook_find(const struct cookbook *book, uint32_t site);
 
 /* The rows so far, as format/capture.h lays them out. */

@@ -83,7 +83,9 @@ static void capture_piece(struct captured *value, struct abi_piece piece)
 								       VALUE_BYTES_LIMIT;
 	struct span span = { piece.offset, MIN(piece.size, limit), 0 };
 
-	if (!span.size || !add_step(value->recipe, piece.step, span.size, &span.at, &value->needs))
+	if (!span.size ||
+	    (value->recipe->without_floats && piece.step.action == CAPTURE_FLOAT_REGISTER) ||
+	    !add_step(value->recipe, piece.step, span.size, &span.at, &value->needs))
 		return;
 	if (last && last->offset + last->size == span.offset && last->at + last->size == span.at)
 		last->size += span.size;

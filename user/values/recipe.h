@@ -65,6 +65,7 @@ struct recipe {
 	uint16_t fixed_bytes; /* what the steps add */
 	uint16_t reads;
 	uint16_t layout_at;
+	bool without_floats; /* those in registers are unknown */
 	bool watches; /* it has a GROUP_WATCH */
 	struct shortcut shortcut;
 };

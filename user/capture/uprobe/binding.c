@@ -109,6 +109,9 @@ static bool number_steps(struct uprobe_engine *engine, const struct uprobe_plan 
 
 		if (step->address != plan->steps.items[first].address)
 			first = at;
+		if (at + 1 == plan->steps.count || step[1].address != step->address)
+			values_tell_probe(engine, *first_probe + first, &plan->steps.items[first],
+					  at + 1 - first);
 		if (step->reading == READS_JUMP &&
 		    !engine_tell_jump(engine, *first_probe + first, &step->jump))
 			return false;

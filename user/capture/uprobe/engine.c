@@ -19,10 +19,11 @@
 #define FILL_IN_RING_BYTES ((size_t)4 << 20)
 #define SHARE_FOR_NEWS 16
 
-static void take_record(void *context, const void *bytes, size_t size __attribute__((unused)))
+static void take_record(void *context, const void *bytes, size_t size)
 {
 	const struct uprobe_record *record = bytes;
 
+	((struct uprobe_engine *)context)->hit_bytes = size;
 	if (record->kind <= RECORD_RETURN)
 		hits_take(context, bytes);
 	else if (record->kind == RECORD_FAULT)
@@ -155,6 +156,7 @@ const char *uprobe_engine_load(struct uprobe_engine *engine)
 					MIN(get_nprocs() * RING_BYTES_PER_CPU, LARGEST_RING_BYTES));
 	ring_bytes = bpf_map__max_entries(programs->maps.ring);
 	programs->rodata->hit_limit_bytes = ring_bytes - ring_bytes / SHARE_FOR_NEWS;
+	programs->rodata->captures_values = catalog_recipes(engine->catalog) != NULL;
 	programs->rodata->pid_namespace = loader_pid_namespace();
 	error = uprobe_bpf__load(programs) ?: uprobe_bpf__attach(programs);
 	if (error)
@@ -179,6 +181,21 @@ bool engine_tell_jump(struct uprobe_engine *engine, uint32_t probe, const struct
 {
 	return !bpf_map__update_elem(engine->programs->maps.jumps, &probe, sizeof(probe), jump,
 				     sizeof(*jump), BPF_ANY);
+}
+
+bool engine_tell_row(struct uprobe_engine *engine, uint32_t number, const struct uprobe_row *row)
+{
+	int error = bpf_map__update_elem(engine->programs->maps.rows, &number, sizeof(number), row,
+					 sizeof(*row), BPF_NOEXIST);
+
+	return !error || error == -EEXIST;
+}
+
+void engine_tell_captures(struct uprobe_engine *engine, uint32_t probe,
+			  const struct uprobe_captures *captures)
+{
+	bpf_map__update_elem(engine->programs->maps.captures, &probe, sizeof(probe), captures,
+			     sizeof(*captures), BPF_ANY);
 }
 
 bool uprobe_engine_follows(const struct uprobe_engine *engine, pid_t pid)

@@ -23,6 +23,28 @@ static void post(const struct hit *hit, uint32_t kind, uint32_t site, uint64_t a
 				    .address = address });
 }
 
+/* Where values are captured, every exit has a sample: an empty one makes the result unknown. */
+static void post_call(const struct hit *hit, uint32_t kind, const struct uprobe_step *step,
+		      uint64_t slot)
+{
+	const struct binding *binding = hit->engine->bindings.items[hit->record->cookie.binding];
+	uint32_t site = kind == RAW_EXIT ? 0 : step->site;
+	size_t index = UPROBE_RETURN_STEP;
+
+	if (!step->recipes && (site || !catalog_recipes(hit->engine->catalog))) {
+		post(hit, kind, site, slot);
+		return;
+	}
+	if (hit->record->record.kind == RECORD_PROBE)
+		index = (size_t)(step - hit->plan->steps.items) -
+			(hit->record->cookie.probe - binding->first_probe);
+	values_post(hit->engine, hit->thread,
+		    (struct post){ .time_ns = hit->record->record.time_ns,
+				   .code = raw_code(kind, site),
+				   .address = slot },
+		    hit->record, step->recipes, index);
+}
+
 static void declare_stack(const struct hit *hit, uint64_t sp, uint64_t low, uint64_t high)
 {
 	thread_post(hit->engine, hit->thread,
@@ -79,9 +101,9 @@ static void enter(const struct hit *hit, const struct uprobe_step *step, uint64_
 		  bool by_jump)
 {
 	if (step->exit_unsure)
-		post(hit, by_jump ? RAW_BARE_TAIL_ENTRY : RAW_BARE_ENTRY, step->site, slot);
+		post_call(hit, by_jump ? RAW_BARE_TAIL_ENTRY : RAW_BARE_ENTRY, step, slot);
 	else
-		post(hit, by_jump ? RAW_TAIL_ENTRY : RAW_ENTRY, step->site, slot);
+		post_call(hit, by_jump ? RAW_TAIL_ENTRY : RAW_ENTRY, step, slot);
 }
 
 static void take_step(const struct hit *hit, const struct uprobe_step *step)
@@ -99,7 +121,7 @@ static void take_step(const struct hit *hit, const struct uprobe_step *step)
 	case STEP_RETURNED:
 	case STEP_LEAVE:
 	case STEP_CALL_ENDED:
-		post(hit, RAW_EXIT, 0, slot);
+		post_call(hit, RAW_EXIT, step, slot);
 		break;
 	case STEP_ENTER:
 		/* A patched function's jump has no probe, but only that leaves its slot open. */
@@ -133,6 +155,15 @@ static void take_steps(const struct hit *hit, size_t first)
 			take_step(hit, &steps[at]);
 }
 
+static const struct uprobe_step *returning_step(const struct hit *hit, size_t first)
+{
+	const struct uprobe_step *step = &hit->plan->steps.items[first];
+
+	while (!step->has_return_probe)
+		step++;
+	return step;
+}
+
 static bool is_current(const struct binding *binding, uint64_t time_ns)
 {
 	return time_ns >= binding->ready_ns && time_ns < binding->ended_ns;
@@ -163,7 +194,9 @@ void hits_take(struct uprobe_engine *engine, const struct uprobe_hit *record)
 	if (!hit.plan)
 		process_mark_stale(engine, binding->process, record->record.tid);
 	else if (record->record.kind == RECORD_RETURN)
-		post(&hit, RAW_EXIT, 0, hit.sp - ARCH_RETURN_ADDRESS_BYTES);
+		post_call(&hit, RAW_EXIT,
+			  returning_step(&hit, record->cookie.probe - binding->first_probe),
+			  hit.sp - ARCH_RETURN_ADDRESS_BYTES);
 	else
 		take_steps(&hit, record->cookie.probe - binding->first_probe);
 }

@@ -254,7 +254,7 @@ void modules_refresh(struct uprobe_engine *engine, struct followed_process *proc
 
 	if (!process->stale_tid)
 		return;
-	process->stale_tid = 0;
+	process->stale_tid = process->layout = 0;
 	if (tgkill((pid_t)process->pid, survey.tid, 0) && errno == ESRCH)
 		survey.tid = (pid_t)process->pid;
 	list_files(&survey);

@@ -41,6 +41,7 @@ struct followed_process {
 	uint32_t pid;
 	uint32_t parent_pid;
 	uint32_t serial;
+	uint32_t layout; /* the catalog's number for its files, or 0 until that is needed */
 	uint32_t stale_tid; /* a thread by which to look at its modules again, or 0 */
 	bool is_held;
 	bool is_settled; /* the modules that it started with have their probes */
@@ -94,6 +95,7 @@ struct uprobe_engine {
 	uint32_t probe_count;
 	uint32_t last_serial;
 	size_t hit_count;
+	size_t hit_bytes; /* of the record at hand */
 	size_t function_count; /* that have probes, in all processes */
 	char *failure; /* of the latest module that got none */
 };
@@ -104,6 +106,22 @@ struct uprobe_engine {
 bool engine_read(struct uprobe_engine *engine);
 void engine_tell_following(struct uprobe_engine *engine, const struct followed_process *process);
 bool engine_tell_jump(struct uprobe_engine *engine, uint32_t probe, const struct uprobe_jump *jump);
+bool engine_tell_row(struct uprobe_engine *engine, uint32_t number, const struct uprobe_row *row);
+
+/* If that fails, the probe's values are shown as unknown. */
+void engine_tell_captures(struct uprobe_engine *engine, uint32_t probe,
+			  const struct uprobe_captures *captures);
+
+/* values.c */
+
+/* @steps are all that the probe has. */
+void values_tell_probe(struct uprobe_engine *engine, uint32_t probe,
+		       const struct uprobe_step *steps, size_t count);
+
+/* Posts an entry or an exit with the sample that @hit has for a step, if it has one. */
+void values_post(struct uprobe_engine *engine, const struct followed_thread *thread,
+		 struct post post, const struct uprobe_hit *hit, const struct recipes *recipes,
+		 size_t step_index);
 
 /* tasks.c */
 
