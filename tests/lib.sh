@@ -33,6 +33,14 @@ as_nobody() {
 	setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
 }
 
+# Skips the test unless it has CAP_PERFMON and CAP_BPF, and the kernel has its types.
+needs_uprobes() {
+	local capabilities
+	capabilities=$(awk '$1 == "CapEff:" { print $2 }' /proc/self/status)
+	(((0x$capabilities >> 38 & 3) == 3)) || skip "uprobes need root"
+	[[ -e /sys/kernel/btf/vmlinux ]] || skip "this kernel has no BTF"
+}
+
 # Runs a command when the test ends, however it ends.
 at_exit() {
 	CLEANUPS+=("$(printf '%q ' "$@")")

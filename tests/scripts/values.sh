@@ -1,10 +1,15 @@
 # shellcheck shell=bash
 # Arguments, results, places in the source and watch points, from the command line to replay.
 
-# expect_as_commented SOURCE OPTION...: replay shows the lines that the source's /*> */ hold.
+# Prints what the /*> */ comments of a program hold.
+commented_lines() {
+	sed -n 's|.*/\*> \(.*\) \*/$|\1|p' "$ROOT/tests/programs/$1"
+}
+
+# expect_as_commented SOURCE OPTION...
 expect_as_commented() {
 	tree --no-libcall --no-comment "${@:2}" | sed 's/^ *//' >shown
-	sed -n 's|.*/\*> \(.*\) \*/$|\1|p' "$ROOT/tests/programs/$1" | expect_text shown
+	commented_lines "$1" | expect_text shown
 }
 
 # compile COMPILER SOURCE FLAG... makes ./program.
@@ -31,6 +36,29 @@ test_c_by_the_abi() {
 		clang -O0 -gdwarf-5
 		clang -O2 -gdwarf-4 -pg
 	END
+}
+
+# BPF cannot read floating-point registers, so lines that need them differ.
+test_by_uprobes() {
+	local level floats='float|double|complex|vector|mixed|extended|union|spilled|ninth'
+	needs_uprobes
+	for level in -O0 -O2; do
+		compile gcc values_abi.c -g $level
+		weft record --engine=uprobe -a ./program
+		tree --no-libcall --no-comment -F main | sed 's/^ *//' >shown
+		grep -vE "$floats" shown >exact
+		commented_lines values_abi.c | grep -vE "$floats" | expect_text exact
+		expect_match shown '^after_union\(either\{...\}, \?, 3\) = 6;$'
+	done
+	compile g++ values_classes.cpp -std=c++17 -O2 -g
+	weft record --engine=uprobe -a ./program
+	expect_as_commented values_classes.cpp -F '(^|:)t_' -D 1
+	build values_by_hand
+	expect_shown open 'open("/no/such/file", O_CLOEXEC|O_WRONLY) = -1;' -a --engine=uprobe
+	weft record --engine=uprobe -T many@callsite ./values_by_hand
+	tree -F many >shown
+	expect_match shown 'from .*values_by_hand.c:[0-9]+'
+	expect_bad_pointers_shown --engine=uprobe
 }
 
 test_cxx_classes_and_strings() {
@@ -185,9 +213,9 @@ test_watch_cpu() {
 	END
 }
 
-test_bad_pointers_are_shown_as_such() {
+expect_bad_pointers_shown() {
 	gcc -O2 -pthread "$ROOT/tests/scenarios/values_bad_pointers.c" -o program
-	weft record -A 'readable$@arg1/s' ./program
+	weft record -A 'readable$@arg1/s' "$@" ./program
 	tree -F 'readable$' | sed 's/<0x[0-9a-f]*>/<>/' | sort | uniq -c | sed 's/^ *//' >shown
 	expect_text shown <<-END
 		2 readable("");
@@ -196,6 +224,10 @@ test_bad_pointers_are_shown_as_such() {
 		2 readable(NULL);
 		16 unreadable(<>);
 	END
+}
+
+test_bad_pointers_are_shown_as_such() {
+	expect_bad_pointers_shown --engine=inproc
 }
 
 # Each line of a trace of many chunks must be true by itself, however it is cut or filtered.
