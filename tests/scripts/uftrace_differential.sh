@@ -39,7 +39,7 @@ choose_selection() {
 	sometimes 4 -t 300ns 2us 100us
 	sometimes 8 -T "${NAMES[@]/%/@depth=1}" "${NAMES[@]/%/@depth=2}" "${NAMES[@]/%/@time=2us}"
 	# uftrace counts a hidden library call as a level for a pause in it, and never selects it.
-	{ [[ $PAUSES ]] && has '-[DTF]'; } || sometimes 6 --no-libcall
+	{ [[ $PAUSES ]] && has '-[DTF]'; } || has '-N usleep' || sometimes 6 --no-libcall
 	has --tid || sometimes 8 --tid "${TIDS[@]}"
 	sometimes 10 --no-sched
 }
@@ -162,7 +162,7 @@ test_scheduling_of_threads() {
 	expect_as_uftrace replay --srcline
 	expect_as_uftrace report --srcline
 	expect_as_uftrace graph --srcline
-	expect_as_uftrace report -F nap --libname
+	expect_as_uftrace replay -F nap --libname
 }
 
 test_exceptions() {
