@@ -15,9 +15,3 @@ EXPORT void _mcount(void) __attribute__((alias("do_nothing")));
 EXPORT void __fentry__(void) __attribute__((alias("do_nothing")));
 EXPORT void __monstartup(void) __attribute__((alias("do_nothing")));
 EXPORT void _mcleanup(void) __attribute__((alias("do_nothing")));
-
-/* AddressSanitizer refuses to run behind a preloaded library, in case that replaces malloc. */
-EXPORT const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
-}

@@ -14,6 +14,7 @@
 #include "inproc/modules.h"
 #include "inproc/peek.h"
 #include "inproc/process.h"
+#include "inproc/sanitizer.h"
 #include "inproc/system.h"
 #include "inproc/thread.h"
 #include "inproc/unwinding.h"
@@ -219,6 +220,7 @@ void intercept(enum plan_intercept number, struct arch_call *call)
 		[INTERCEPT_BACKTRACE] = unwinding_backtrace,
 		[INTERCEPT_STEP] = unwinding_step,
 		[INTERCEPT_FIND_OBJECT] = unwinding_find_object,
+		[INTERCEPT_ASAN_OPTIONS] = sanitizer_add_option,
 		[INTERCEPT_MMAP] = on_mmap,
 		[INTERCEPT_MPROTECT] = on_mprotect,
 		[INTERCEPT_MUNMAP] = on_munmap,

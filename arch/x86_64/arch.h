@@ -90,6 +90,9 @@ static inline uint64_t instruction_end(const struct instruction *instruction)
 /* The slot that the PLT entry at @bytes jumps through, or 0 if it is no such entry. */
 uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address);
 
+/* If @bytes are a retpoline, makes @transfer, which goes there, one through its register. */
+bool arch_skip_retpoline(const uint8_t *bytes, size_t size, struct instruction *transfer);
+
 /* The address of main that the start-up code at @bytes hands to libc, or 0. */
 uint64_t arch_find_main(const uint8_t *bytes, size_t size, uint64_t address);
 
@@ -109,8 +112,14 @@ const uint8_t *arch_find_unwinder(const uint8_t *bytes, size_t size);
 /* Whether that can be the function whose whole code is at @bytes. */
 bool arch_may_be_unwinder(enum unwinder_function function, const uint8_t *bytes, size_t size);
 
+/* Whether it reads or writes where a register points, other than on the stack. */
+bool arch_may_fault(const struct instruction *instruction);
+
 /* Whether it fills a register from the slot that is its target. */
 bool arch_loads_pointer(const struct instruction *instruction);
+
+/* Whether it moves a whole register to another. Then @load is one that would fill the latter. */
+bool arch_copies_pointer(const struct instruction *instruction, struct instruction *load);
 
 enum pointer_use {
 	POINTER_CALLED = 1 << 0, /* or jumped to */

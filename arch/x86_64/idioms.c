@@ -20,6 +20,24 @@ uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address)
 	return 0;
 }
 
+bool arch_skip_retpoline(const uint8_t *bytes, size_t size, struct instruction *transfer)
+{
+	struct instruction call, store;
+	uint64_t skipped;
+
+	if (!arch_decode(bytes, size, 0, &call) || call.flow != FLOW_CALL ||
+	    call.operand != OPERAND_CODE || call.target >= size)
+		return false;
+	skipped = call.target;
+	if (!arch_decode(bytes + skipped, size - skipped, skipped, &store) ||
+	    store.encoding.opcode != OP_STORE || !store.encoding.in_memory ||
+	    store.encoding.rm != RSP || store.encoding.displacement)
+		return false;
+	transfer->operand = OPERAND_NONE;
+	transfer->encoding = (struct encoding){ .opcode = OP_INDIRECT, .rm = store.encoding.reg };
+	return true;
+}
+
 static bool sets_first_argument(const struct instruction *instruction)
 {
 	const struct encoding *encoding = &instruction->encoding;

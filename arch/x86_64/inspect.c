@@ -66,6 +66,16 @@ static bool names_register(const uint16_t *listed, size_t count, uint8_t reg, si
 	return false;
 }
 
+bool arch_copies_pointer(const struct instruction *instruction, struct instruction *load)
+{
+	const struct encoding *encoding = &instruction->encoding;
+
+	*load = *instruction;
+	load->encoding.reg = encoding->opcode == OP_STORE ? encoding->rm : encoding->reg;
+	return (encoding->opcode == OP_STORE || encoding->opcode == OP_LOAD) && encoding->wide &&
+	       !encoding->in_memory;
+}
+
 unsigned int arch_pointer_use(const struct instruction *load, const struct instruction *instruction)
 {
 	const struct encoding *encoding = &instruction->encoding;
@@ -90,4 +100,13 @@ unsigned int arch_pointer_use(const struct instruction *load, const struct instr
 	    (instruction->flow == FLOW_RETURN && BIT(reg) & RESULT_REGISTERS))
 		return POINTER_ESCAPES;
 	return names_register(written, written_count, reg, ALL_NAMES) ? POINTER_LOST : use;
+}
+
+bool arch_may_fault(const struct instruction *instruction)
+{
+	const struct encoding *encoding = &instruction->encoding;
+
+	return encoding->in_memory && instruction->operand != OPERAND_MEMORY &&
+	       instruction->flow != FLOW_FILLER && encoding->opcode != OP_LEA &&
+	       encoding->rm != RSP;
 }

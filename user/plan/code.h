@@ -18,7 +18,8 @@ struct code {
 	struct marks marks;
 	ARRAY(struct jump_back) jumps_back; /* sorted by where they go */
 	bool is_whole; /* else it has only a few parts, and what they jump to */
-	bool calls_without_plt;
+	bool calls_without_plt; /* or may, by retpolines */
+	bool has_retpolines;
 	bool is_instrumented; /* it imports a tracer's hook */
 };
 

@@ -9,7 +9,8 @@
 enum home {
 	IN_LOADER,
 	IN_LIBC,
-	ANYWHERE
+	EXPORTED, /* by any other module */
+	ANYWHERE /* in any other, also in private */
 };
 
 static const struct row {
@@ -47,6 +48,7 @@ static const struct row {
 	{ "dlsym", IN_LIBC, GUARD_ONLY, NULL },
 	{ "dlvsym", IN_LIBC, GUARD_ONLY, NULL },
 	{ "dl_iterate_phdr", IN_LIBC, GUARD_ONLY, NULL },
+	{ "__asan_default_options", EXPORTED, INTERCEPT_ASAN_OPTIONS, NULL },
 	{ "_Unwind_SetIP", ANYWHERE, INTERCEPT_LANDING, "_Unwind_GetCFA" },
 	{ "_Unwind_Backtrace", ANYWHERE, INTERCEPT_BACKTRACE, "_Unwind_GetIP" },
 	{ "unw_step", ANYWHERE, INTERCEPT_STEP, "unw_get_reg" },
@@ -63,35 +65,41 @@ static enum home home_of(const struct module *module)
 	return strcmp(dynamic_soname(module_dynamic(module)), "libc.so.6") ? ANYWHERE : IN_LIBC;
 }
 
+struct search {
+	struct module *module;
+	bool thorough;
+	struct unwinder unwinder;
+};
+
 /* A runtime that was linked statically is not exported. */
-static uint64_t find_private(struct module *module, bool thorough, const char *name)
+static uint64_t find_private(struct search *search, const char *name)
 {
-	if (!thorough)
-		return elf_find_function(module_image(module)->elf, name) ?:
-			       unwinder_find(module, name);
-	array_for_each(symbol, &module_symbols(module)->symbols)
+	if (!search->thorough)
+		return elf_find_function(module_image(search->module)->elf, name) ?:
+			       unwinder_find(&search->unwinder, search->module, name);
+	array_for_each(symbol, &module_symbols(search->module)->symbols)
 		if (symbol->kind == SYMBOL_FUNCTION && !strcmp(symbol->name, name))
 			return symbol->address;
-	return unwinder_find(module, name);
+	return unwinder_find(&search->unwinder, search->module, name);
 }
 
-static uint64_t find_accessor(struct module *module, bool thorough, const char *name)
+static uint64_t find_accessor(struct search *search, const char *name)
 {
 	struct dynamic_symbol export;
 
-	if (dynamic_find(module_dynamic(module), name, NULL, &export) && export.defined)
+	if (dynamic_find(module_dynamic(search->module), name, NULL, &export) && export.defined)
 		return export.address;
-	return find_private(module, thorough, name);
+	return find_private(search, name);
 }
 
-static void add(struct module *module, bool thorough, const struct row *row, struct symbol symbol,
+static void add(struct search *search, const struct row *row, struct symbol symbol,
 		intercept_list *intercepts)
 {
 	struct intercept intercept = { .symbol = symbol, .kind = row->kind };
 
 	intercept.symbol.name = row->name;
 	if (row->accessor)
-		intercept.accessor = find_accessor(module, thorough, row->accessor);
+		intercept.accessor = find_accessor(search, row->accessor);
 	if (row->accessor && !intercept.accessor)
 		intercept.obstacle =
 			"its unwinder lacks names, so backtraces may show weft's frames";
@@ -99,34 +107,35 @@ static void add(struct module *module, bool thorough, const struct row *row, str
 }
 
 /* Adds every version of it. */
-static void find(struct module *module, bool thorough, const struct row *row,
-		 intercept_list *intercepts)
+static void find(struct search *search, const struct row *row, intercept_list *intercepts)
 {
 	struct dynamic_symbol export = { 0 };
 	struct symbol symbol = { 0 };
 
-	while (dynamic_next_named(module_dynamic(module), row->name, &export)) {
+	while (dynamic_next_named(module_dynamic(search->module), row->name, &export)) {
 		if (!export.defined || export.type != STT_FUNC)
 			continue;
 		symbol = (struct symbol){ .address = export.address, .size = export.size };
-		add(module, thorough, row, symbol, intercepts);
+		add(search, row, symbol, intercepts);
 	}
 	if (symbol.address || row->home != ANYWHERE)
 		return;
-	symbol.address = find_private(module, thorough, row->name);
-	if (symbol.address || (row->kind == INTERCEPT_BACKTRACE && unwinder_is_llvm(module)))
-		add(module, thorough, row, symbol, intercepts);
+	symbol.address = find_private(search, row->name);
+	if (symbol.address ||
+	    (row->kind == INTERCEPT_BACKTRACE && unwinder_is_llvm(search->module)))
+		add(search, row, symbol, intercepts);
 }
 
 void intercepts_find(struct module *module, bool thorough, bool with_values,
 		     intercept_list *intercepts)
 {
+	struct search search = { .module = module, .thorough = thorough };
 	enum home home = home_of(module);
 
 	for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
-		if (row->home == home &&
+		if ((row->home == EXPORTED ? ANYWHERE : row->home) == home &&
 		    (with_values || row->kind < INTERCEPT_MMAP || row->kind > INTERCEPT_MUNMAP))
-			find(module, thorough, row, intercepts);
+			find(&search, row, intercepts);
 }
 
 bool intercepts_guard(const struct module *module, const char *name)

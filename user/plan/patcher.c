@@ -94,6 +94,9 @@ static bool may_swap_pointer(struct patcher *patcher, const struct rewrite *rewr
 	struct call_hook call = patcher->call_hooks[import - patcher->unit->imports.items];
 	enum pointer_fate fate;
 
+	/* Only a PLT entry loads a slot that is for calls, to go on by a retpoline. */
+	if (!import->holds_address && rewrite->part->kind == PART_GAP)
+		return true;
 	/* With a PLT, such a load is a function pointer in the source, not a library call. */
 	if (call.hook == NO_HOOK || rewrite->part->kind == PART_GAP ||
 	    !patcher->code->calls_without_plt)

@@ -1,6 +1,8 @@
 /* Follows a register along every path through a function. */
 #include "user/plan/pointer_calls.h"
 
+#define MOST_COPIES 2
+
 struct search {
 	const struct body *body;
 	bool *seen;
@@ -63,25 +65,45 @@ static bool has_indirect_transfer(const struct body *body)
 	return false;
 }
 
-enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
-			       const struct body *body, size_t load)
+static struct instruction without_retpoline(const struct code *code, struct instruction instruction)
+{
+	size_t size;
+	const uint8_t *bytes;
+
+	if (!code->has_retpolines || instruction.operand != OPERAND_CODE ||
+	    instruction.flow == FLOW_BRANCH)
+		return instruction;
+	bytes = image_bytes(code->image, instruction.target, &size);
+	if (bytes)
+		arch_skip_retpoline(bytes, size, &instruction);
+	return instruction;
+}
+
+/* All that becomes of the register that @load fills at @from, and of up to @copies in a row. */
+static unsigned int follow(const struct code *code, const struct part *part,
+			   const struct body *body, size_t from, const struct instruction *load,
+			   int copies)
 {
 	const struct body_instruction *instructions = body->instructions.items;
 	struct search search = { .body = body };
 	unsigned int uses = 0;
 
-	if (part->undecodable || !has_indirect_transfer(body))
-		return FATE_NOT_CALLED;
 	search.seen = must_calloc(body->instructions.count, sizeof(bool));
 	shut_landing_pads(&search, code->image);
-	visit(&search, (ssize_t)load + 1);
+	visit(&search, (ssize_t)from + 1);
 	while (search.pending.count) {
 		size_t index = search.pending.items[--search.pending.count];
 		const struct instruction *next = &instructions[index].is;
-		unsigned int use = arch_pointer_use(&instructions[load].is, next);
+		struct instruction effect = without_retpoline(code, *next);
+		unsigned int use = arch_pointer_use(load, &effect);
+		struct instruction copy;
 		bool is_table_jump = next->flow == FLOW_JUMP && next->operand != OPERAND_CODE &&
 				     part->has_jump_table;
 
+		if (use & POINTER_ESCAPES && copies && arch_copies_pointer(next, &copy)) {
+			uses |= follow(code, part, body, index, &copy, copies - 1);
+			use = 0;
+		}
 		uses |= use;
 		if (use & (POINTER_LOST | POINTER_ESCAPES))
 			continue;
@@ -97,6 +119,17 @@ enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
 	}
 	free(search.seen);
 	array_free(&search.pending);
+	return uses;
+}
+
+enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
+			       const struct body *body, size_t load)
+{
+	unsigned int uses;
+
+	if (part->undecodable || !(code->has_retpolines || has_indirect_transfer(body)))
+		return FATE_NOT_CALLED;
+	uses = follow(code, part, body, load, &body->instructions.items[load].is, MOST_COPIES);
 	if (!(uses & POINTER_CALLED))
 		return FATE_NOT_CALLED;
 	return uses & POINTER_ESCAPES ? FATE_CALLED_AND_SEEN : FATE_ONLY_CALLED;

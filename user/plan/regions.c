@@ -263,7 +263,8 @@ static const char *explain_entry(const struct rewrite *rewrite)
 			return "one of its first instructions cannot be moved";
 		if (!rewrite->steps.items[i].moved &&
 		    marks_within(marks, start_of(rewrite, i), end_of(rewrite, i)) & MARK_TAKEN)
-			return "its first bytes are relocated, read as data, or a probe of -E";
+			return "its first bytes are relocated, read as data, labelled for a fault, "
+			       "or a probe of -E";
 	}
 	return "control comes back into its first bytes, and no padding is in reach";
 }

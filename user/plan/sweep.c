@@ -64,7 +64,8 @@ static void scan_jump_table(struct sweep *sweep, struct part *part,
 		if (target == part->start || target == part->end)
 			continue;
 		if (target > part->start && target < part->end) {
-			if (body_find(&sweep->body, target) < 0)
+			if (!(marks_at(&code->marks, target) & MARK_PINNED) &&
+			    body_find(&sweep->body, target) < 0)
 				break;
 			marks_add(&code->marks, target, MARK_PINNED);
 			leads_inside = true;
@@ -134,6 +135,14 @@ static void note_reference(struct sweep *sweep, struct part *part, const struct 
 	}
 }
 
+/* One that was stripped of its name may lie anywhere in a gap. */
+static void note_retpoline(struct code *code, const struct part *part, struct instruction call)
+{
+	if (call.operand == OPERAND_CODE && call.target > call.address && call.target < part->end &&
+	    arch_skip_retpoline(call.bytes, part->end - call.address, &call))
+		code->has_retpolines = code->calls_without_plt = true;
+}
+
 static void note_instruction(struct sweep *sweep, struct part *part,
 			     const struct body_instruction *instruction)
 {
@@ -147,6 +156,7 @@ static void note_instruction(struct sweep *sweep, struct part *part,
 	if (is->flow == FLOW_CALL) {
 		enum import_role role = code_hook_called(sweep->code, is);
 
+		note_retpoline(sweep->code, part, *is);
 		part->calls_mcount |= role == IMPORT_MCOUNT;
 		part->reports_itself |= role == IMPORT_ENTRY_REPORT;
 	} else if (is->flow == FLOW_RETURN) {
@@ -220,6 +230,7 @@ static bool hides_functions(const struct part *gap, const struct body *body)
 static void sweep_part(struct sweep *sweep, struct part *part)
 {
 	struct body *body = &sweep->body;
+	bool retpoline;
 
 	if (sweep->fall.from && part->kind != PART_GAP && sweep->swept_to == part->start) {
 		sweep->fall.to = part->start;
@@ -237,9 +248,10 @@ static void sweep_part(struct sweep *sweep, struct part *part)
 	part->hides_functions = part->kind == PART_GAP && hides_functions(part, body);
 	part->reads_return_address = body->reads_return_address;
 	part->callers_read = body->callers_read;
-	if (part->kind == PART_FUNCTION &&
-	    (!body->starts_like_function ||
-	     (body->instructions.count && is_retpoline(part, &body->instructions.items->is))))
+	retpoline = body->instructions.count && is_retpoline(part, &body->instructions.items->is);
+	sweep->code->has_retpolines |= retpoline;
+	sweep->code->calls_without_plt |= retpoline;
+	if (part->kind == PART_FUNCTION && (!body->starts_like_function || retpoline))
 		part->kind = PART_FRAGMENT;
 	find_padding(sweep, part);
 	sweep->swept_to = part->end;
@@ -280,6 +292,27 @@ static void take_relocated_bytes(struct code *code)
 
 	for (size_t i = 0; dynamic_relocation(dynamic, i, &relocation); i++)
 		take_bytes(&code->marks, relocation.r_offset);
+}
+
+/* A signal handler may know a fault by a label, so the instruction there must stay where it is. */
+static void take_labelled_faults(struct code *code)
+{
+	array_for_each(label, &module_symbols(code->module)->symbols) {
+		const struct part *part;
+		struct instruction instruction;
+		const uint8_t *bytes;
+		size_t size;
+
+		if (label->kind != SYMBOL_LABEL ||
+		    !(marks_at(&code->marks, label->address) & MARK_PINNED))
+			continue;
+		part = parts_find(&code->parts, label->address);
+		bytes = image_bytes(code->image, label->address, &size);
+		if (part && part->symbol && part->symbol->kind == SYMBOL_FUNCTION && bytes &&
+		    arch_decode(bytes, size, label->address, &instruction) &&
+		    arch_may_fault(&instruction))
+			marks_add(&code->marks, label->address, MARK_TAKEN);
+	}
 }
 
 /* A long jump from a cold part is as easy to redirect as one within the function. */
@@ -329,8 +362,10 @@ void sweep_code(struct code *code)
 
 	array_for_each(part, &code->parts)
 		sweep_part(&sweep, part);
-	if (code->is_whole)
+	if (code->is_whole) {
 		pin_pointers(code);
+		take_labelled_faults(code);
+	}
 	if (dynamic_relocates_code(module_dynamic(code->module)))
 		take_relocated_bytes(code);
 	sweep_classify(code, &sweep.edges);

@@ -68,19 +68,26 @@ static bool may_hold_unwinder(const struct module *module)
 	       !dynamic_imports_any(module_dynamic(module), entries);
 }
 
-uint64_t unwinder_find(const struct module *module, const char *name)
+static bool search(const struct module *module, uint64_t *found)
 {
 	const struct image *image = module_image(module);
-	uint64_t found[UNWINDER_FUNCTIONS];
-	size_t wanted = 0;
 
-	while (wanted < UNWINDER_FUNCTIONS && strcmp(names[wanted], name) != 0)
-		wanted++;
-	if (wanted == UNWINDER_FUNCTIONS || !may_hold_unwinder(module))
-		return 0;
+	if (!may_hold_unwinder(module))
+		return false;
 	array_for_each(segment, &image->segments)
 		if (segment->p_flags & PF_X && match_in(image, segment, found))
-			return found[wanted];
+			return true;
+	return false;
+}
+
+uint64_t unwinder_find(struct unwinder *unwinder, const struct module *module, const char *name)
+{
+	if (!unwinder->was_sought)
+		unwinder->is_found = search(module, unwinder->addresses);
+	unwinder->was_sought = true;
+	for (size_t i = 0; i < UNWINDER_FUNCTIONS && unwinder->is_found; i++)
+		if (!strcmp(names[i], name))
+			return unwinder->addresses[i];
 	return 0;
 }
 
