@@ -121,7 +121,7 @@ reader_peak_kb() {
 }
 
 heading() {
-	printf '\n%-42s %9s %9s %7s  %s\n' "$1" weft uftrace ratio target
+	printf '\n%-42s %9s %9s %7s  %s\n' "$1" weft "${2:-uftrace}" ratio target
 }
 
 calculate() {

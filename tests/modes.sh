@@ -12,7 +12,7 @@ mode_flags() {
 	patchable=*) echo "-fpatchable-function-entry=${1#*=}" ;;
 	nop-mcount) echo -pg -mfentry -mnop-mcount -fno-pie -no-pie ;;
 	xray) echo -fxray-instrument -fxray-instruction-threshold=1 ;;
-	plain | stripped) ;;
+	plain | stripped | uprobe) ;;
 	*) echo "no such mode: $1" >&2 && return 1 ;;
 	esac
 }

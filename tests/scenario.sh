@@ -9,11 +9,12 @@ list_scenarios() {
 			sub(/.*\//, "", name); sub(/\..*/, "", name)
 			sub(/every/, "usual patchable=7,2 patchable=5,3 nop-mcount xray stripped", modes)
 			sub(/usual/, "pg fentry cyg patchable plain", modes)
+			if (modes ~ / plain/ && modes !~ /-plain/) modes = modes " uprobe"
 			split(compilers, compiler, " "); split(modes, mode, " ")
 			for (c = 1; c in compiler; c++)
 				for (m = 1; m in mode; m++)
 					if (mode[m] !~ /^-/ && !index(modes " ", " -" mode[m] " ") &&
-					    compiler[c] "/" mode[m] !~ /^(gcc\/xray|clang\/nop-mcount)$/)
+					    compiler[c] "/" mode[m] !~ /^(gcc\/xray|clang\/(nop-mcount|uprobe))$/)
 						print "scenario/" name "/" compiler[c] "/" mode[m]
 		}
 		FNR == 1 {
@@ -83,9 +84,10 @@ record_options() {
 		:
 	elif [[ ${FIELD[library]} ]]; then
 		printf '%s\n' -P . -P ".@lib$name"
-	elif [[ $mode != plain && $mode != stripped ]]; then
+	elif [[ $mode != plain && $mode != stripped && $mode != uprobe ]]; then
 		printf '%s\n' -P .
 	fi
+	[[ $mode != uprobe ]] || echo --engine=uprobe
 	((${#options[@]} == 0)) || printf '%s\n' "${options[@]}"
 }
 
@@ -116,6 +118,7 @@ run_scenario() {
 	name=${name%.*}
 	read_header "$source"
 	[[ ${FIELD[arch]:-$HOSTTYPE} == "$HOSTTYPE" ]] || skip "it is written for ${FIELD[arch]}"
+	[[ $mode != uprobe ]] || needs_uprobes
 	build_scenario "$@" "$name"
 
 	program=("$PWD/$name")

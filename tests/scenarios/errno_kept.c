@@ -1,6 +1,7 @@
 // errno, the rounding mode and the floating-point flags survive every entry and return.
 // flags: -lm
 // calls: exchange_errno=100000
+// modes: usual -uprobe
 #include "scenario.h"
 
 #include <fenv.h>

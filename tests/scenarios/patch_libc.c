@@ -1,7 +1,7 @@
 // All of libc is patched, through threads, signals, longjmp, fork, exec and dlopen.
 // The shell that system() runs has a main too.
 // flags: -fno-builtin
-// modes: pg plain
+// modes: pg plain -uprobe
 // record: -P . -P .@libc.so
 // calls: main=3 worker=3 on_signal=1 qsort_r=3 mix=300
 #include "scenario.h"

@@ -1,5 +1,6 @@
 // Recursion a million frames deep, on a stack that is large enough.
 // calls: descend=1000000 mix=1000000
+// modes: usual -uprobe
 // calls-within: descend mix=1000000
 #include "scenario.h"
 

@@ -1,5 +1,6 @@
 // A sandboxed process forks, and its child makes calls.
 // calls: churn=2 mix=2000000
+// modes: usual -uprobe
 #include "sandbox.h"
 
 int main(void)

@@ -1,6 +1,7 @@
 // In strict mode any system call but read, write and exit kills. The calls fill every buffer.
 // flags: -Wl,-z,now
 // calls: churn=1 mix=3000000
+// modes: usual -uprobe
 #include "scenario.h"
 
 #include <linux/seccomp.h>

@@ -1,5 +1,6 @@
 // Threads that start inside a sandbox, which allows only what libc needs for them.
 // calls: worker=4 mix=4000000
+// modes: usual -uprobe
 #include "sandbox.h"
 
 TRACED void *worker(void *unused)

@@ -1,5 +1,6 @@
 // Handlers that interrupt a hook make more calls than a buffer holds before they return.
 // calls: on_timer=20 churn=20 mix=6000000
+// modes: usual -uprobe
 // calls-within: on_timer mix=6000000 count_up=0
 #include "scenario.h"
 

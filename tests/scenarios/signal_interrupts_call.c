@@ -1,5 +1,6 @@
 // Blocking calls fail with EINTR when the program's signal comes, and at no other time.
 // calls: nap=50 on_timer=1
+// modes: usual -uprobe
 #include "scenario.h"
 
 TRACED void on_timer(int number)

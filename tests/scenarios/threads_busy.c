@@ -1,5 +1,6 @@
 // More threads than cores make calls as fast as they can.
 // calls: worker=8 mix=4000000
+// modes: usual -uprobe
 #include "scenario.h"
 
 TRACED void *worker(void *unused)

@@ -1,6 +1,6 @@
 // Results stay with their calls through tail calls and exceptions, and a bare function says so.
 // calls: whole=1
-// modes: plain fentry
+// modes: plain fentry -uprobe
 // flags: -g
 // record: -a
 // view: --no-libcall --no-comment -F ^(whole|narrow|silent|catcher|who_calls)$
