@@ -2,7 +2,7 @@
 # How the benchmark runs a tracer, times it, and prints a row of figures.
 
 # The command line of the tracer $1, whose trace is $1.data, for its command $2. Sets TRACER.
-# Neither tracer records scheduling events.
+# weft runs with its defaults, and uftrace without scheduling events.
 tracer() {
 	TRACER=("$WEFT")
 	[[ $1 == weft ]] || TRACER=(uftrace --no-event)

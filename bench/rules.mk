@@ -17,7 +17,8 @@ $$(BUILD)/bench/%/$(basename $(notdir $(1))): $(1) $(2)
 	$(if $(filter %.cpp,$(1)),g++,gcc) $$(BENCH_FLAGS) -o $$@ $$< $$(BENCH_INPUTS)
 endef
 $(foreach source,fib.c threads.c,$(eval $(call bench_rule,bench/$(source),bench/fib.h)))
-$(foreach source,crowd.c duk.c json.cpp probed.c sql.c strings.c,$(eval $(call bench_rule,bench/$(source))))
+$(foreach source,crowd.c duk.c json.cpp probed.c sql.c strings.c switches.c syscalls.c,\
+	$(eval $(call bench_rule,bench/$(source))))
 
 $(BUILD)/bench/no_mcount.so: bench/no_mcount.c
 	@mkdir -p $(@D)

@@ -32,6 +32,7 @@ enum capture_action {
 	 */
 	CAPTURE_STACK, /* `from` bytes above the return address */
 	CAPTURE_MEMORY, /* behind the pointer at offset `from` in the sample */
+	CAPTURE_COUNTERS, /* `from` is as in format/counters.h */
 	CAPTURE_VARIABLE, /* at address `from` in the executable's ELF file */
 
 	/* These come last. Each adds a struct sample_string, and its bytes padded likewise. */

@@ -18,6 +18,8 @@ enum trace_function_flags {
 	FUNCTION_EVENT = 1 << 3, /* no code but a happening, such as linux:schedule */
 	FUNCTION_OFF_CPU = 1 << 4, /* an event for the time that the thread did not run */
 	FUNCTION_PREEMPTED = 1 << 5, /* though it could have */
+	FUNCTION_READING =
+		1 << 6, /* a mark with counters, which belongs to the frame that it is in */
 };
 
 struct trace_function {

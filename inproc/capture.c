@@ -7,6 +7,7 @@
 
 #include "format/plan.h"
 #include "inproc/bytes.h"
+#include "inproc/counters.h"
 #include "inproc/gate.h"
 #include "inproc/lane.h"
 #include "inproc/modules.h"
@@ -97,6 +98,10 @@ static __attribute__((noinline)) char *run_step(const struct call *call,
 	case CAPTURE_COUNTED_STRING:
 		return add_string(call, out, *(const word *)(data + step->from),
 				  *(const word *)(data + step->size), true);
+	case CAPTURE_COUNTERS:
+		memset(out, 0, step->size);
+		*failed |= (uint64_t)!counters_read(step->from, (uint64_t *)out) << step->bit;
+		return out + step->size;
 	case CAPTURE_MEMORY:
 		address = *(const word *)(data + step->from);
 		break;

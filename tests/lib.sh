@@ -41,6 +41,21 @@ needs_uprobes() {
 	[[ -e /sys/kernel/btf/vmlinux ]] || skip "this kernel has no BTF"
 }
 
+# Runs a command without root, and lets it write in the test's folder.
+unprivileged() {
+	chmod 777 .
+	if ((EUID == 0)); then
+		as_nobody "$@"
+	else
+		"$@"
+	fi
+}
+
+needs_unprivileged_perf() {
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
+		skip "kernel.perf_event_paranoid forbids perf events"
+}
+
 # Runs a command when the test ends, however it ends.
 at_exit() {
 	CLEANUPS+=("$(printf '%q ' "$@")")

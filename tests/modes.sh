@@ -23,8 +23,9 @@ mode_calls_hooks() {
 }
 
 # Turns the output of `report -f call` into sorted lines of "NAME<tab>CALLS".
+# Scheduling is left out, as it differs from run to run.
 sum_calls() {
-	awk '$1 ~ /^[0-9]+$/ {
+	awk '$1 ~ /^[0-9]+$/ && $2 != "linux:schedule" {
 			calls = $1
 			sub(/^ *[0-9]+ +/, ""); sub(/ +$/, "")
 			sum[$0] += calls

@@ -152,6 +152,15 @@ static inline char *arch_thread_pointer(void)
 	return pointer;
 }
 
+/* Only for a counter that the kernel has said may be read. */
+static inline uint64_t arch_read_counter(uint32_t number)
+{
+	uint32_t low, high;
+
+	__asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(number));
+	return (uint64_t)high << 32 | low;
+}
+
 static inline void arch_spin(void)
 {
 	__builtin_ia32_pause();

@@ -1,6 +1,8 @@
 /* SDT probes with arguments in every kind of place. With -DLIBRARY, a library that has one. */
-#define _SDT_HAS_SEMAPHORES 1 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) \
-			       */
+#define _GNU_SOURCE
+#define _SDT_HAS_SEMAPHORES                                                   \
+	1 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) \
+	   */
 #include <dlfcn.h>
 #include <sys/sdt.h>
 #include <sys/wait.h>

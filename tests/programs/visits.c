@@ -1,4 +1,4 @@
-/* Each function visits the kernel in one way, whatever the timing. argv[1] names a part to run. */
+/* Each function visits the kernel in one way, whatever the timing. argv[1]: "later", or a count. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -138,7 +138,7 @@ TRACED void flood(long count)
 		syscall(SYS_getppid);
 }
 
-/* Tells the test to stop the recorder, and waits until it has. */
+/* Waits for the test. */
 TRACED void meet(void)
 {
 	char byte;
@@ -147,19 +147,10 @@ TRACED void meet(void)
 		_exit(1);
 }
 
-int main(int count, char **arguments)
+TRACED void tour(void)
 {
 	char *pages = mmap(NULL, 4 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (pipe(ends))
-		return 1;
-	if (count > 1) {
-		meet();
-		flood(atol(arguments[1]));
-		meet();
-		ask();
-		return 0;
-	}
 	ask();
 	touch(pages, 3);
 	mprotect(pages + 3 * PAGE, PAGE, PROT_NONE);
@@ -174,5 +165,30 @@ int main(int count, char **arguments)
 	}
 	wait(NULL);
 	compete();
+}
+
+static void *tour_later(void *unused)
+{
+	meet();
+	tour();
+	return unused;
+}
+
+int main(int count, char **arguments)
+{
+	pthread_t thread;
+
+	REQUIRE(pipe(ends) == 0);
+	if (count == 1) {
+		tour();
+	} else if (!strcmp(arguments[1], "later")) {
+		pthread_create(&thread, NULL, tour_later, NULL);
+		pthread_join(thread, NULL);
+	} else {
+		meet();
+		flood(strtol(arguments[1], NULL, 10));
+		meet();
+		ask();
+	}
 	return 0;
 }

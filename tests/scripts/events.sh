@@ -84,8 +84,7 @@ test_what_is_missing_is_named() {
 	expect_match typo.err 'shop:sale'
 	expect_match typo.err 'sched:sched_switch'
 	expect_refusal 'at most 256' record -E .@kernel ./probes
-	chmod 777 .
-	capture refused as_nobody "$WEFT" record -d other.data -E shop:sale ./probes
+	capture refused unprivileged "$WEFT" record -d other.data -E shop:sale ./probes
 	expect_status refused 1
 	expect_match refused.err '^weft: cannot trace the events of -E: .*run as root$'
 	capture listed as_nobody "$WEFT" --list-event ./probes

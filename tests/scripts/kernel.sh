@@ -4,21 +4,6 @@
 # shellcheck disable=SC2034
 EVENTS=yes
 
-needs_perf() {
-	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
-		skip "kernel.perf_event_paranoid forbids perf events"
-}
-
-# Runs weft without root, in a folder where that may write.
-weft_unprivileged() {
-	chmod 777 .
-	if ((EUID == 0)); then
-		as_nobody "$WEFT" "$@"
-	else
-		"$WEFT" "$@"
-	fi
-}
-
 # steady FUNCTION [OPTION...] prints a function's tree without what differs between runs.
 steady() {
 	tree --no-libcall --no-sched-preempt -F "$@" |
@@ -36,7 +21,7 @@ expect_scheduling() {
 	expect_under child '/\* linux:sched(ule|-out)' "$@"
 	expect_under christen '/\* linux:task-name \(comm="speaker"\) \*/' "$@"
 	expect_under converse '/\* linux:task-new \(tid=ID\) \*/' "$@"
-	expect_under main '/\* linux:task-exit \*/' "$@"
+	expect_under tour '/\* linux:task-exit \*/' "$@"
 	tree -F hog "$@" >hog
 	expect_match hog '^ +/\* linux:sched(ule|-out) \(pre-empted\) \*/'
 	weft report "$@" 2>report.err >/dev/null
@@ -74,10 +59,9 @@ expect_wakers() {
 }
 
 test_scheduling_without_root() {
-	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
-		skip "kernel.perf_event_paranoid forbids perf events"
+	needs_unprivileged_perf
 	build visits
-	weft_unprivileged record ./visits
+	unprivileged "$WEFT" record ./visits
 	expect_scheduling
 	weft info --task >tasks
 	expect_match tasks speaker
@@ -96,7 +80,7 @@ expect_events() {
 }
 
 test_options_leave_events_out() {
-	needs_perf
+	needs_unprivileged_perf
 	build visits
 	weft record ./visits
 	expect_events 'scheduleschedule(pretask-new' --no-libcall
@@ -106,7 +90,7 @@ test_options_leave_events_out() {
 }
 
 test_events_outside_functions() {
-	needs_perf
+	needs_unprivileged_perf
 	build visits
 	weft record --no-libcall -P ask --event-full ./visits
 	tree >inside
@@ -119,7 +103,7 @@ test_events_outside_functions() {
 }
 
 test_filters_cover_scheduling() {
-	needs_perf
+	needs_unprivileged_perf
 	build visits
 	weft record --no-sched-preempt -F converse -F nap -N nap -N listen_once -N speak \
 		-N pthread_.* ./visits
@@ -220,7 +204,7 @@ expect_drained() {
 
 test_privileges_are_named() {
 	build visits
-	capture refused weft_unprivileged record -k ./visits
+	capture refused unprivileged "$WEFT" record -k ./visits
 	expect_status refused 1
 	expect_text refused.err <<-END
 		weft: cannot trace the kernel: it needs CAP_BPF and CAP_PERFMON; run as root
@@ -286,4 +270,53 @@ test_linux_6_1() {
 
 test_linux_6_12() {
 	in_kernel 6.12 kprobe_multi
+}
+
+test_with_uprobes() {
+	needs_root
+	build visits
+	weft record --engine=uprobe -k -E syscalls:sys_exit_close@kernel -d deep.data ./visits
+	expect_visits -d deep.data
+	expect_wakers -d deep.data
+	expect_under ask '/\* syscalls:sys_exit_close' -d deep.data
+	weft record --engine=uprobe ./visits
+	expect_scheduling
+}
+
+# attach_to_visits OPTION...: its second thread, which does the work, is older than the recording.
+attach_to_visits() {
+	local program front
+	rm -f to from
+	mkfifo to from
+	./visits later <to >from &
+	program=$!
+	at_exit kill $program
+	exec 3>to 4<from
+	read -r <&4
+	"$WEFT" record -p $program "$@" 2>said &
+	front=$!
+	await grep -q attached said
+	echo >&3
+	wait $program
+	wait $front
+}
+
+test_attached() {
+	needs_root
+	build visits
+	attach_to_visits -k -E syscalls:sys_exit_close@kernel
+	expect_visits
+	expect_wakers
+	expect_under ask '/\* syscalls:sys_exit_close'
+	attach_to_visits
+	expect_scheduling
+}
+
+test_through_an_exec() {
+	needs_root
+	build visits
+	weft record -k env ./visits
+	expect_visits
+	# Nothing but the loader's work lies between the images.
+	expect_calls 'sys_execve=1 sys_socket=0 sys_sendmsg=0 sys_pwrite64=0' --kernel-full -N main
 }

@@ -1,7 +1,7 @@
 /* What sources have posted for one tid, until its lane has read up to their times. */
 #pragma once
 
-#include <uthash.h>
+#include "user/base/hash.h"
 
 #include "user/base/memory.h"
 #include "user/capture/source.h"

@@ -1,8 +1,8 @@
 /* Reads one thread's chain of blocks, and merges in what sources have posted for it. */
 #pragma once
 
+#include "user/base/hash.h"
 #include <pthread.h>
-#include <uthash.h>
 
 #include "user/capture/pairing.h"
 #include "user/capture/pool.h"

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "user/capture/counting.h"
+
 /*
  * Where nobody has declared a stack, an address this close to what has been seen of one belongs to
  * it. Coroutines' stacks are seldom under 16 KiB, and their frames seldom over 8.
@@ -280,6 +282,7 @@ void pairing_finish(struct pairing *pairing, uint64_t unwind_ns)
 	stack_free_frames(&pairing->home);
 	array_free(&pairing->overlay);
 	array_free(&pairing->held_values);
+	counting_finish(pairing);
 }
 
 struct fork_snapshot {

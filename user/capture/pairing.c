@@ -4,6 +4,7 @@
 
 #include <sys/param.h>
 
+#include "user/capture/counting.h"
 #include "user/capture/plain.h"
 
 #define SLOT_BYTES 8
@@ -121,6 +122,8 @@ static void enter_with_values(struct pair_workspace *workspace, uint32_t kind, u
 		return;
 	}
 	sampler_watch(sampler, nesting, &recipes->entry, kind == RAW_SCOPE_ENTRY);
+	if (recipes->entry.counted && kind != RAW_ENTRY && kind != RAW_TAIL_ENTRY)
+		counting_forgo(sampler);
 	if (kind == RAW_SCOPE_ENTRY) {
 		sampler_hold(sampler, nesting->pairing, function, recipes);
 		return;
@@ -130,6 +133,7 @@ static void enter_with_values(struct pair_workspace *workspace, uint32_t kind, u
 	if (kind == RAW_BARE_ENTRY || kind == RAW_BARE_TAIL_ENTRY)
 		sampler_forgo_result(nesting, &recipes->exit);
 	sampler_watch(sampler, nesting, &recipes->entry, true);
+	counting_enter(sampler, nesting, &recipes->entry);
 }
 
 /* Each function in a chain of tail calls has a sample of its own, or shares one. */
@@ -142,8 +146,10 @@ static void leave_with_values(struct pair_workspace *workspace, uint64_t sp)
 	while (stack_top(stack)->sp == sp && !frame_is_scope(stack_top(stack))) {
 		const struct recipes *recipes = recipes_of(workspace, stack_top(stack)->function);
 
-		if (recipes)
+		if (recipes) {
 			sampler_watch(&workspace->sampler, nesting, &recipes->exit, false);
+			counting_leave(&workspace->sampler, nesting, &recipes->exit);
+		}
 		nesting_pop(nesting, EVENT_EXIT);
 		if (recipes)
 			sampler_attach(&workspace->sampler, nesting, &recipes->exit);

@@ -33,6 +33,7 @@ struct pairing {
 	ARRAY(struct event) held_values;
 	uint32_t held_function;
 	uint64_t watched[WATCH_LIMIT];
+	struct counted_call *counted;
 
 	uint64_t last_ns;
 	event_sink_fn *sink;

@@ -116,7 +116,7 @@ static inline const struct recipe *plain_recipe(const struct pair_workspace *wor
 		return NULL;
 	recipe = head.kind == RAW_EXIT ? &recipes->exit : &recipes->entry;
 	if (unlikely(recipe->row != head.row || recipe->fixed_bytes > head.bytes ||
-		     recipe->groups.count != (head.row != 0) || recipe->watches))
+		     recipe->groups.count != (head.row != 0) || recipe->watches || recipe->counted))
 		return NULL;
 	return recipe;
 }

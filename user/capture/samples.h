@@ -28,6 +28,11 @@ struct sampler {
 		const char *symbol;
 	} places[1 << PLACE_CACHE_BITS];
 
+	struct counter_mark {
+		bool is_numbered;
+		uint32_t function, shape;
+	} counter_marks[TRIGGER_READS][2];
+
 	struct values values;
 };
 

@@ -8,6 +8,7 @@
 
 #include "user/base/message.h"
 #include "user/capture/bpf/loader.h"
+#include "user/capture/counting.h"
 #include "user/capture/launch.h"
 #include "user/capture/procfs.h"
 #include "user/capture/program.h"
@@ -87,7 +88,12 @@ static int find_process(struct target *target, pid_t id, struct module_cache *mo
 int target_find(struct target *target, const struct record_options *options,
 		struct module_cache *modules)
 {
+	const char *obstacle;
+	int status;
+
 	*target = (struct target){ 0 };
-	return options->pid ? find_process(target, (pid_t)options->pid, modules) :
-			      find_program(target, options, modules);
+	status = options->pid ? find_process(target, (pid_t)options->pid, modules) :
+				find_program(target, options, modules);
+	obstacle = status ? NULL : counting_obstacle(options->filter, target->by_uprobes);
+	return obstacle ? refuse(target, obstacle) : status;
 }

@@ -238,8 +238,12 @@ static void take_other(struct output *output, const struct event *event)
 
 	if (event->kind == EVENT_MARK) {
 		struct scope scope = task->scopes.items[task->scopes.count - 1];
+		const struct filter_function *mark = PAGED(task->filter->functions, event->value);
 
-		enter(task, &scope, event);
+		if (mark->flags & FUNCTION_READING)
+			scope.shown &= !mark->hidden;
+		else
+			enter(task, &scope, event);
 		task->owner_kept = scope.shown;
 	} else if (event->kind == EVENT_CALLER) {
 		task->owner_kept = false;
@@ -346,7 +350,8 @@ static const struct event *take_stretch(struct output *output, const struct even
 	struct stretch stretch;
 
 	if (hopeless)
-		find_stretch(&stretch, filter, event, end, CLASS_NO_RULES, STRETCH_DEPTH, UINT64_MAX);
+		find_stretch(&stretch, filter, event, end, CLASS_NO_RULES, STRETCH_DEPTH,
+			     UINT64_MAX);
 	else if (!passes)
 		find_stretch(&stretch, filter, event, end, CLASS_NO_RULES, STRETCH_DEPTH,
 			     scope->min_duration_ns);
@@ -388,7 +393,8 @@ void filter_task_run(struct filter_task *task, const struct event *events, size_
 			take_with_care(&output, event);
 			continue;
 		}
-		if (event->kind == EVENT_ENTRY && (event = take_stretch(&output, event, end)) == end)
+		if (event->kind == EVENT_ENTRY &&
+		    (event = take_stretch(&output, event, end)) == end)
 			break;
 		take(&output, event);
 	}

@@ -12,6 +12,10 @@
 #define EVERYWHERE (TABLE_REPORT | TABLE_TASK_REPORT | GRAPHS)
 
 #define ROW(member) FROM_ROW, offsetof(struct row, member)
+#define COUNTER(name, title, read, value)                                                       \
+	{                                                                                       \
+		name, title, NULL, TABLE_REPORT, 14, AS_COUNT, FROM_COSTS, COST_OF(read, value) \
+	}
 #define SPREAD(source, member) source, offsetof(struct spreads, member)
 
 /* clang-format off */
@@ -51,6 +55,16 @@ static const struct column table[] = {
 	{ "cpu-count", "CPU count", NULL, REPORTS, 10, AS_COUNT, FROM_CPUS, 0 },
 	{ "cpu-mask", "CPU mask", NULL, REPORTS, 18, AS_CPU_MASK, FROM_CPUS, 0 },
 	{ "cpu-list", "CPU list", NULL, REPORTS, 18, AS_CPU_LIST, FROM_CPUS, 0 },
+	{ "off-cpu", "Off-CPU", NULL, REPORTS, 10, AS_DURATION, FROM_COSTS, COST_OFF_CPU },
+	COUNTER("anon-growth", "Anon growth KB", READ_STATM, STATM_RESIDENT),
+	COUNTER("major-faults", "Major faults", READ_PAGE_FAULTS, 0),
+	COUNTER("minor-faults", "Minor faults", READ_PAGE_FAULTS, 1),
+	COUNTER("cycles", "Cycles", READ_PMU_CYCLES, 0),
+	COUNTER("instructions", "Instructions", READ_PMU_CYCLES, 1),
+	COUNTER("cache-refs", "Cache refs", READ_PMU_CACHE, 0),
+	COUNTER("cache-misses", "Cache misses", READ_PMU_CACHE, 1),
+	COUNTER("branches", "Branches", READ_PMU_BRANCHES, 0),
+	COUNTER("branch-misses", "Branch misses", READ_PMU_BRANCHES, 1),
 };
 /* clang-format on */
 
@@ -73,14 +87,14 @@ static const char *key_name(const void *context, size_t index)
 bool columns_choose(struct columns *columns, enum table_kind kind, const char *usual,
 		    const char *text)
 {
-	uint32_t chosen = 0;
+	uint64_t chosen = 0;
 
 	*columns = (struct columns){ .kind = kind };
 	if (!parse_fields(usual, column_name, columns, &chosen) ||
 	    !parse_fields(text, column_name, columns, &chosen))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(table); i++)
-		if (chosen & 1u << i)
+		if (chosen >> i & 1)
 			columns->chosen[columns->count++] = &table[i];
 	return true;
 }
@@ -117,7 +131,7 @@ bool columns_need_spreads(const struct columns *columns)
 {
 	for (size_t i = 0; i < columns->count; i++)
 		if (columns->chosen[i] && columns->chosen[i]->source != FROM_ROW &&
-		    columns->chosen[i]->source != FROM_CPUS)
+		    columns->chosen[i]->source < FROM_CPUS)
 			return true;
 	return false;
 }
@@ -128,6 +142,16 @@ bool columns_need_cpus(const struct columns *columns)
 		if (columns->chosen[i] && columns->chosen[i]->source == FROM_CPUS)
 			return true;
 	return false;
+}
+
+uint32_t columns_costs(const struct columns *columns)
+{
+	uint32_t kinds = 0;
+
+	for (size_t i = 0; i < columns->count; i++)
+		if (columns->chosen[i] && columns->chosen[i]->source == FROM_COSTS)
+			kinds |= 1u << columns->chosen[i]->offset;
+	return kinds;
 }
 
 void columns_keep(struct columns *columns, bool (*keep)(const struct column *column))
@@ -164,6 +188,10 @@ uint64_t column_value(const struct column *column, const struct row *row)
 
 	if (column->source == FROM_ROW)
 		return *(const uint64_t *)(const void *)((const char *)row + column->offset);
+	if (column->source == FROM_COSTS)
+		return row->costs && row->costs->known >> column->offset & 1 ?
+			       row->costs->sums[column->offset] :
+			       NO_VALUE;
 	if (column->source == FROM_CPUS)
 		return row->cpus ? (uint64_t)CPU_COUNT(row->cpus) : NO_VALUE;
 	if (!row->spreads || !row->spreads->total.count)

@@ -1,6 +1,7 @@
 /* The one table of columns, which report and graph choose from, for functions and for tasks. */
 #pragma once
 
+#include "user/analysis/costs.h"
 #include "user/analysis/cpus.h"
 #include "user/output/output.h"
 
@@ -11,7 +12,7 @@ enum table_kind {
 	TABLE_TASK_GRAPH = 1 << 3,
 };
 
-#define COLUMN_LIMIT 32
+#define COLUMN_LIMIT 64
 #define NO_VALUE UINT64_MAX /* printed as blanks */
 
 enum column_format {
@@ -31,7 +32,8 @@ enum column_source {
 	FROM_MEMBER,
 	FROM_MEAN,
 	FROM_DEVIATION,
-	FROM_CPUS
+	FROM_CPUS,
+	FROM_COSTS /* the offset is the kind */
 };
 
 struct column {
@@ -57,6 +59,7 @@ struct row {
 	const struct trace_function *located; /* the function, if its source is to be shown */
 	const struct spreads *spreads; /* or NULL */
 	const cpu_set_t *cpus; /* or NULL */
+	const struct costs *costs; /* or NULL */
 };
 
 struct columns {
@@ -75,6 +78,9 @@ bool columns_choose_keys(struct columns *keys, enum table_kind kind, const char 
 
 bool columns_need_spreads(const struct columns *columns);
 bool columns_need_cpus(const struct columns *columns);
+
+/* A bit for each kind of cost that they show. */
+uint32_t columns_costs(const struct columns *columns);
 
 /* Keeps those for which @keep is true. */
 void columns_keep(struct columns *columns, bool (*keep)(const struct column *column));

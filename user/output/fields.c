@@ -19,7 +19,7 @@ int find_field(const char *option, const char *word, field_name_fn *name, const 
 	return -1;
 }
 
-bool parse_fields(const char *text, field_name_fn *name, const void *context, uint32_t *fields)
+bool parse_fields(const char *text, field_name_fn *name, const void *context, uint64_t *fields)
 {
 	char *copy, *rest;
 	int index = 0;
@@ -32,12 +32,12 @@ bool parse_fields(const char *text, field_name_fn *name, const void *context, ui
 		return true;
 	if (!strcmp(text, "all")) {
 		for (size_t i = 0; name(context, i); i++)
-			*fields |= (uint32_t)(*name(context, i) != '\0') << i;
+			*fields |= (uint64_t)(*name(context, i) != '\0') << i;
 		return true;
 	}
 	rest = copy = must_strdup(text + (*text == '+'));
 	while (rest && (index = find_field("-f", strsep(&rest, ","), name, context)) >= 0)
-		*fields |= 1u << index;
+		*fields |= UINT64_C(1) << index;
 	free(copy);
 	return index >= 0;
 }

@@ -79,7 +79,7 @@ static inline char *put_spaces(char *at, size_t count)
  * "" for one that is not on offer, and NULL after the last. Says what is wrong on failure.
  */
 typedef const char *field_name_fn(const void *context, size_t index);
-bool parse_fields(const char *text, field_name_fn *name, const void *context, uint32_t *fields);
+bool parse_fields(const char *text, field_name_fn *name, const void *context, uint64_t *fields);
 
 /* The index of the field called @word. Otherwise says what @option takes, and returns -1. */
 int find_field(const char *option, const char *word, field_name_fn *name, const void *context);

@@ -113,7 +113,7 @@ static const char *field_name(const void *context, size_t index)
 
 bool replay_fields_are_valid(const char *fields)
 {
-	uint32_t chosen = 0;
+	uint64_t chosen = 0;
 
 	return parse_fields(fields, field_name, NULL, &chosen);
 }
@@ -155,7 +155,7 @@ bool replay_fields_create(struct replay_fields *fields, const struct session *se
 {
 	const struct session_options *options = session->options;
 	unsigned range = options->start.kind ? options->start.kind : options->end.kind;
-	uint32_t chosen = USUAL_FIELDS;
+	uint64_t chosen = USUAL_FIELDS;
 
 	if (!parse_fields(text, field_name, NULL, &chosen))
 		return false;

@@ -37,6 +37,7 @@ static void add_functions(struct report_rows *rows, const struct session *sessio
 		row.located = located ? &session->catalog->functions[i] : NULL;
 		row.spreads = profile->spreads ? &profile->spreads[i] : NULL;
 		row.cpus = rows->cpus.functions ? &rows->cpus.functions[i] : NULL;
+		row.costs = rows->costs.functions ? &rows->costs.functions[i] : NULL;
 		if (profile->functions[i].seen)
 			array_push(&rows->rows, row);
 	}
@@ -54,6 +55,7 @@ static void add_tasks(struct report_rows *rows, const struct session *session)
 		row = row_of(&profile->tasks[i], printable(session->catalog->tasks[i].name));
 		row.tid = session->catalog->tasks[i].tid;
 		row.cpus = rows->cpus.tasks ? &rows->cpus.tasks[i] : NULL;
+		row.costs = rows->costs.tasks ? &rows->costs.tasks[i] : NULL;
 		array_push(&rows->rows, row);
 	}
 }
@@ -68,10 +70,17 @@ static bool is_not_of_cpus(const struct column *column)
 	return column->source != FROM_CPUS;
 }
 
+static bool is_no_cost(const struct column *column)
+{
+	return column->source != FROM_COSTS;
+}
+
 bool report_suits(struct report *report, const struct session *session)
 {
 	const char *fields = report->options->fields;
 
+	if (fields && !strcmp(fields, "all"))
+		columns_keep(&report->columns, is_no_cost);
 	if (!needs_cpus(report) || cpus_are_recorded(session))
 		return true;
 	if (fields && !strcmp(fields, "all"))
@@ -89,11 +98,14 @@ void report_gather(const struct report *report, struct session *session, struct 
 		.tick = output_tick,
 		.context = report->output,
 	};
+	uint32_t costs = columns_costs(&report->columns) | columns_costs(&report->keys);
 
 	*rows = (struct report_rows){ .owns_names = report->options->tasks };
 	profile_build(&rows->profile, session, &analysis);
 	if (needs_cpus(report))
 		cpus_build(&rows->cpus, session, &analysis);
+	if (costs)
+		costs_build(&rows->costs, session, &analysis, costs);
 	if (report->options->tasks)
 		add_tasks(rows, session);
 	else
@@ -108,6 +120,7 @@ void report_rows_free(struct report_rows *rows)
 	array_free(&rows->rows);
 	profile_free(&rows->profile);
 	cpus_free(&rows->cpus);
+	costs_free(&rows->costs);
 }
 
 static void print_table(const struct report *report, const struct report_rows *rows)

@@ -15,6 +15,7 @@ struct report {
 struct report_rows {
 	struct profile profile;
 	struct cpus cpus;
+	struct cost_profile costs;
 	ARRAY(struct row) rows;
 	bool owns_names;
 };

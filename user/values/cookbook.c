@@ -51,6 +51,7 @@ struct order {
 	bool known_arguments;
 	bool known_result;
 	bool call_site;
+	uint32_t reads;
 	ARRAY(struct value_rule *) askers; /* the rules that ask for what is known */
 	uint32_t hidden; /* bit N - 1 for argN */
 };
@@ -65,7 +66,8 @@ struct cookbook *cookbook_create(struct value_options *options, const struct fil
 	for (size_t i = 0; filter && i < filter->rules.count; i++) {
 		const struct filter_rule *rule = &filter->rules.items[i];
 
-		captures |= rule->condition.argument || rule->trigger.flags & TRIGGER_CALL_SITE;
+		captures |= rule->condition.argument ||
+			    rule->trigger.flags & (TRIGGER_CALL_SITE | TRIGGER_READ);
 		source_lines |= rule->by_location;
 	}
 	if (!captures && !source_lines)
@@ -152,6 +154,7 @@ static struct order take_order(const struct cookbook *book, const struct trace_f
 		struct function_choice choice = filter_choose(book->filter, function, path);
 
 		order.hidden = choice.arguments;
+		order.reads = choice.trigger.reads;
 		order.call_site |= (choice.possible_flags & TRIGGER_CALL_SITE) != 0;
 	}
 	return order;
@@ -296,7 +299,7 @@ static void number_row(struct cookbook *book, struct recipe *recipe)
 	size_t count = 1 + recipe->steps.count + recipe->strings.count;
 	struct row *row, *same;
 
-	if (!recipe->groups.count)
+	if (!recipe->groups.count && !recipe->counted)
 		return;
 	row = must_calloc(1, sizeof(*row) + count * sizeof(*row->steps));
 	row->steps[0] = (struct capture_step){ CAPTURE_ROW, .size = (uint16_t)recipe_bytes(recipe),
@@ -336,6 +339,8 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 	}
 	if (!signature)
 		signature = &spare;
+	recipe_add_counters(&recipes.entry, order.reads);
+	recipe_add_counters(&recipes.exit, order.reads);
 	add_watches(book, &recipes.entry, vantage == IN_EXECUTABLE ? module : NULL);
 	add_watches(book, &recipes.exit, vantage == IN_EXECUTABLE ? module : NULL);
 	for (unsigned number = 1; order.hidden; number++, order.hidden >>= 1)
@@ -373,7 +378,7 @@ struct recipes *cookbook_prepare(struct cookbook *book, uint32_t site, struct mo
 		return page->recipes;
 	page->decided = true;
 	recipes = write_recipes(book, module, function, vantage);
-	if (recipes.entry.groups.count || recipes.exit.groups.count)
+	if (recipes.entry.groups.count || recipes.exit.groups.count || recipes.entry.counted)
 		page->recipes = memcpy(must_calloc(1, sizeof(recipes)), &recipes, sizeof(recipes));
 	return page->recipes;
 }

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "user/values/counter_steps.h"
+
 /* So much of one value is captured and shown. */
 #define VALUE_BYTES_LIMIT 128
 #define FIELD_LIMIT 24
@@ -334,4 +336,16 @@ void recipe_find_shortcut(struct recipe *recipe)
 		shortcut.pointer_at[shortcut.pointer_count++] = (uint8_t)pick->at;
 	}
 	recipe->shortcut = shortcut;
+}
+
+void recipe_add_counters(struct recipe *recipe, uint32_t reads)
+{
+	for (enum trigger_read read = 0; read < TRIGGER_READS; read++)
+		if (reads & 1u << read &&
+		    add_step(
+			    recipe,
+			    (struct capture_step){ CAPTURE_COUNTERS, .from = counter_source(read) },
+			    reading_kinds[read].value_count * sizeof(uint64_t),
+			    &recipe->counters[read].at, &recipe->counters[read].needs))
+			recipe->counted |= 1u << read;
 }

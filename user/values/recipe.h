@@ -1,6 +1,7 @@
 /* A recipe: the steps that capture some values, and how to pick each from the sample they make. */
 #pragma once
 
+#include "user/filter/trigger.h"
 #include "user/values/type.h"
 
 /* -W has a mark for each watched value, which is shown only when that changes. */
@@ -67,6 +68,10 @@ struct recipe {
 	uint16_t layout_at;
 	bool without_floats; /* those in registers are unknown */
 	bool watches; /* it has a GROUP_WATCH */
+	uint32_t counted; /* a bit for each enum trigger_read */
+	struct {
+		uint16_t at, needs;
+	} counters[TRIGGER_READS];
 	struct shortcut shortcut;
 };
 
@@ -78,6 +83,9 @@ struct value_group *recipe_begin_group(struct recipe *recipe, uint32_t role);
 /* What cannot be captured, or does not fit in the row, is shown as a ?. */
 void recipe_add(struct recipe *recipe, const struct parameter *parameter, const char *name);
 void recipe_add_caller(struct recipe *recipe);
+
+/* These are in no group, and come first. */
+void recipe_add_counters(struct recipe *recipe, uint32_t reads);
 
 /* Call when it is complete and has its shapes. */
 void recipe_find_shortcut(struct recipe *recipe);

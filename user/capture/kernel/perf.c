@@ -18,7 +18,7 @@
 
 typedef ARRAY(pid_t) thread_list;
 
-static int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
+int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
 	struct perf_event_attr sized = *attributes;
 	long fd;

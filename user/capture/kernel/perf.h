@@ -11,6 +11,9 @@
 
 typedef ARRAY(int) perf_events;
 
+/* Returns a descriptor or a negative errno. */
+int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu);
+
 /* Told of each new descriptor. Returns 0, or a negative errno that ends the opening. */
 typedef int perf_opened_fn(void *context, int fd, int cpu);
 
@@ -22,5 +25,5 @@ int perf_follow(perf_events *events, struct perf_event_attr attributes, pid_t pi
 		perf_opened_fn *opened, void *context);
 void perf_close(perf_events *events);
 
-/* Why perf_follow() gave @error: "it needs ...", or the like. */
+/* Why one of these gave @error: "it needs ...", or the like. */
 const char *perf_explain(int error);

@@ -4,42 +4,19 @@
 #include <string.h>
 
 #include "user/filter/kernel_filter.h"
+#include "user/filter/readings.h"
 
-#define DETAIL_LIMIT 3
 #define FIRST_BUILT_IN_ID 100001
 
-#define COUNTER(kind, title, unit)                                         \
-	{                                                                  \
-		.name = (title), .text = (unit), .type = (kind), .size = 8 \
-	}
-#define READ_AND_DIFF(name, fields)                   \
-	{ "read:" name, { fields(VALUE_UNSIGNED) } }, \
-	{                                             \
-		"diff:" name,                         \
-		{                                     \
-			fields(VALUE_DIFFERENCE)      \
-		}                                     \
-	}
-#define MEMORY(kind) \
-	COUNTER(kind, "vmsize", "KB"), COUNTER(kind, "vmrss", "KB"), COUNTER(kind, "shared", "KB")
-#define FAULTS(kind) COUNTER(kind, "major", NULL), COUNTER(kind, "minor", NULL)
-#define CYCLES(kind) COUNTER(kind, "cycles", NULL), COUNTER(kind, "instructions", NULL)
-#define CACHE(kind) COUNTER(kind, "refers", NULL), COUNTER(kind, "misses", NULL)
-#define BRANCHES(kind) COUNTER(kind, "branch", NULL), COUNTER(kind, "misses", NULL)
-
-/* In the order of their ids. */
+/* In the order of their ids. That of watch:cpu follows. */
 static const struct {
-	const char *name;
-	struct value_field fields[DETAIL_LIMIT];
-} built_in[] = {
-	{ "read:proc/statm", { MEMORY(VALUE_UNSIGNED) } },
-	{ "read:page-fault", { FAULTS(VALUE_UNSIGNED) } },
-	{ "diff:proc/statm", { MEMORY(VALUE_DIFFERENCE) } },
-	{ "diff:page-fault", { FAULTS(VALUE_DIFFERENCE) } },
-	READ_AND_DIFF("pmu-cycle", CYCLES),
-	READ_AND_DIFF("pmu-cache", CACHE),
-	READ_AND_DIFF("pmu-branch", BRANCHES),
-	{ "watch:cpu", { { .name = "cpu", .type = VALUE_SIGNED, .size = 4 } } },
+	enum trigger_read read;
+	bool is_difference;
+} readings[] = {
+	{ READ_STATM, false },	     { READ_PAGE_FAULTS, false }, { READ_STATM, true },
+	{ READ_PAGE_FAULTS, true },  { READ_PMU_CYCLES, false },  { READ_PMU_CYCLES, true },
+	{ READ_PMU_CACHE, false },   { READ_PMU_CACHE, true },	  { READ_PMU_BRANCHES, false },
+	{ READ_PMU_BRANCHES, true },
 };
 
 static struct mark *add(struct marks *marks, const char *name, uint64_t id)
@@ -57,8 +34,11 @@ void marks_read(struct marks *marks)
 		add(marks, happening_function(what).name, 0)->flags =
 			happening_function(what).flags;
 	add(marks, "uftrace:unknown", 0);
-	for (size_t i = 0; i < COUNT_OF(built_in); i++)
-		add(marks, built_in[i].name, FIRST_BUILT_IN_ID + i);
+	for (size_t i = 0; i < COUNT_OF(readings); i++)
+		add(marks, reading_kinds[readings[i].read].marks[readings[i].is_difference],
+		    FIRST_BUILT_IN_ID + i)
+			->flags = READING_FLAGS;
+	add(marks, "watch:cpu", FIRST_BUILT_IN_ID + COUNT_OF(readings));
 	for (char *line; (line = lines_next(&lines));) {
 		char *rest = after("EVENT: ", line);
 		uint64_t id = rest ? strtoull(rest, &rest, 10) : 0;
@@ -108,13 +88,16 @@ static void begin_details(struct marks *marks, struct mark *mark, const struct v
 	values_begin(values, mark->shape, values->time_ns);
 }
 
-static void put_counters(struct marks *marks, struct mark *mark, const struct value_field *fields,
-			 const uint8_t *data, size_t size, struct values *values)
+static void put_counters(struct marks *marks, struct mark *mark, size_t index, const uint8_t *data,
+			 size_t size, struct values *values)
 {
-	uint32_t count = 0;
+	struct value_field fields[COUNTER_VALUE_LIMIT] = { { "cpu", .type = VALUE_SIGNED,
+							     .size = 4 } };
+	uint32_t count = 1;
 
-	while (count < DETAIL_LIMIT && fields[count].name)
-		count++;
+	if (index < COUNT_OF(readings))
+		count = reading_shape(readings[index].read, readings[index].is_difference, fields)
+				.field_count;
 	begin_details(marks, mark, fields, count, values);
 	for (size_t i = 0, at = 0; i < count && at + fields[i].size <= size; at += fields[i++].size)
 		values_put_bytes(values, data + at, fields[i].size);
@@ -127,9 +110,8 @@ uint32_t marks_decode(struct marks *marks, uint64_t id, const uint8_t *data, siz
 	array_for_each(mark, &marks->all) {
 		if (!id || mark->id != id)
 			continue;
-		if (id - FIRST_BUILT_IN_ID < COUNT_OF(built_in))
-			put_counters(marks, mark, built_in[id - FIRST_BUILT_IN_ID].fields, data,
-				     size, values);
+		if (id - FIRST_BUILT_IN_ID <= COUNT_OF(readings))
+			put_counters(marks, mark, id - FIRST_BUILT_IN_ID, data, size, values);
 		return function_of(marks, mark);
 	}
 	folder_lacks(marks->modules->folder, "some of uftrace's events are of no known kind");
