@@ -29,23 +29,21 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* Returns the process's id. */
-static uint32_t greet_kernel(void)
+static void greet_kernel(void)
 {
-	return (uint32_t)sys(SYS_getpid, OWN_CODE_GREETING, (long)__ehdr_start,
-			     (long)_end - (long)__ehdr_start);
+	sys(SYS_getpid, OWN_CODE_GREETING, (long)__ehdr_start, (long)_end - (long)__ehdr_start);
 }
 
 static bool join(uintptr_t vdso)
 {
-	struct request request = { .kind = REQUEST_JOIN, .value = greet_kernel() };
+	struct request request = { .kind = REQUEST_JOIN, .value = (uint32_t)sys(SYS_getpid) };
 	int socket = errand_connect();
 	struct reply reply = { 0 };
 	int pool_fd = -1;
 	bool joined = socket >= 0 && errand_ask(socket, request, -1, &reply, &pool_fd) &&
 		      errand_receive_secret(socket) && pool_attach(pool_fd);
 
-	greet_kernel(); /* the first image was not yet followed above */
+	greet_kernel(); /* again: the first image is followed only from about now */
 	sys(SYS_close, pool_fd);
 	sys(SYS_close, socket);
 	if (joined && !process_start(vdso, !reply.value)) {
@@ -81,6 +79,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	if (!session || !errand_set_session(session))
 		return;
 	vdso = auxiliary_value(environment, AT_SYSINFO_EHDR);
+	greet_kernel();
 	thread_start_main();
 	if (!join(vdso))
 		return;

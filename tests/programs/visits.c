@@ -45,6 +45,7 @@ static void on_fault(int number)
 
 TRACED void trip(volatile char *page)
 {
+	syscall(SYS_getuid);
 	*page = 1;
 }
 

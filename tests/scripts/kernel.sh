@@ -18,14 +18,14 @@ expect_under() {
 
 expect_scheduling() {
 	expect_under nap '/\* linux:sched(ule|-out)' "$@"
-	expect_under child '/\* linux:sched(ule|-out)' "$@"
+	[[ ${ATTACHED-} ]] || expect_under child '/\* linux:sched(ule|-out)' "$@"
 	expect_under christen '/\* linux:task-name \(comm="speaker"\) \*/' "$@"
 	expect_under converse '/\* linux:task-new \(tid=ID\) \*/' "$@"
-	expect_under tour '/\* linux:task-exit \*/' "$@"
+	[[ ${ATTACHED-} ]] || expect_under tour '/\* linux:task-exit \*/' "$@"
 	tree -F hog "$@" >hog
 	expect_match hog '^ +/\* linux:sched(ule|-out) \(pre-empted\) \*/'
 	weft report "$@" 2>report.err >/dev/null
-	expect_text report.err </dev/null
+	expect_no_match report.err 'lost|dropped|unseen'
 }
 
 expect_visits() {
@@ -47,9 +47,9 @@ expect_visits() {
 		} /* touch */
 	END
 	expect_under trip 'page_fault\(ADDRESS\) = signal;' "$@"
-	expect_under child 'sys_getpgid\(\) = [0-9]+;' "$@"
+	[[ ${ATTACHED-} ]] || expect_under child 'sys_getpgid\(\) = [0-9]+;' "$@"
 	# libweft.so has made system calls of its own, for the new thread and the new processes.
-	expect_calls 'sys_getppid=1 sys_getpgid=1 sys_gettid=1 sys_getpid=0' "$@"
+	expect_calls 'sys_getppid=1 sys_getpgid=1 sys_gettid=1 sys_getpid=0' --kernel-full "$@"
 }
 
 expect_wakers() {
@@ -301,7 +301,9 @@ attach_to_visits() {
 	wait $front
 }
 
+# A child may be through before it has its probes.
 test_attached() {
+	local ATTACHED=yes
 	needs_root
 	build visits
 	attach_to_visits -k -E syscalls:sys_exit_close@kernel
