@@ -242,6 +242,7 @@ expect_kernel_functions() {
 # in_kernel SERIES MEANS: -K is to find that means by itself.
 in_kernel() {
 	build visits
+	build probes
 	in_guest "$1" <<-'END'
 		some='(ksys|vfs|pipe)_(read|write)|handle_mm_fault'
 		weft record -k -d visits.data ./visits
@@ -249,6 +250,8 @@ in_kernel() {
 		WEFT_KERNEL_HOOKS=kprobes weft record -K 4 -P "$some@kernel" -d kprobes.data ./visits
 		WEFT_KERNEL_HOOKS=fentry weft record -K 3 -P "$some@kernel" -U ksys_write@kernel \
 			-d shallow.data ./visits
+		weft record -E shop:sale -E sched:sched_process_fork@kernel -d events.data ./probes
+		weft record -k -T 'touch@read=page-fault' -d counted.data ./visits
 		su nobody -c 'weft record -d quiet.data ./visits' 2>quiet.err
 		su nobody -c 'weft record -v -d quiet.data ./visits' 2>verbose.err
 	END
@@ -258,6 +261,11 @@ in_kernel() {
 	expect_kernel_functions usual.data "$2"
 	expect_kernel_functions kprobes.data kprobes
 	expect_calls 'ksys_write=0 pipe_write=1 ksys_read=1 vfs_read=1 pipe_read=0' -F ask -d shallow.data
+	tree -d events.data >marked
+	expect_match marked 'shop:sale \(arg1=4 arg2=1 arg3=9 arg4=42\)'
+	expect_match marked 'sched:sched_process_fork \(comm=probes '
+	expect_under touch '/\* diff:page-fault \(major=\+0 minor=\+[3-9]\)' -d counted.data
+	expect_no_match under sys_getrusage
 	# Debian's kernels allow no perf events without privileges.
 	expect_text quiet.err </dev/null
 	expect_match verbose.err 'not recorded: .*kernel.perf_event_paranoid'
@@ -319,6 +327,6 @@ test_through_an_exec() {
 	build visits
 	weft record -k env ./visits
 	expect_visits
-	# Nothing but the loader's work lies between the images.
-	expect_calls 'sys_execve=1 sys_socket=0 sys_sendmsg=0 sys_pwrite64=0' --kernel-full -N main
+	# Talking to the recorder and patching are libweft.so's own work.
+	expect_calls 'sys_execve=1 sys_socket=0 sys_sendmsg=0 sys_pwrite64=0' --kernel-full
 }
