@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What -k adds to a system call, and scheduling events to a context switch and to starting.
 
 # The start and the end of a recording are timed by themselves, and taken off.

@@ -22,15 +22,15 @@ expect_scheduling() {
 	expect_under christen '/\* linux:task-name \(comm="speaker"\) \*/' "$@"
 	expect_under converse '/\* linux:task-new \(tid=ID\) \*/' "$@"
 	[[ ${ATTACHED-} ]] || expect_under tour '/\* linux:task-exit \*/' "$@"
-	tree -F hog "$@" >hog
-	expect_match hog '^ +/\* linux:sched(ule|-out) \(pre-empted\) \*/'
+	tree -F hog "$@" >hogged
+	expect_match hogged '^ +/\* linux:sched(ule|-out) \(pre-empted\) \*/'
 	weft report "$@" 2>report.err >/dev/null
 	expect_no_match report.err 'lost|dropped|unseen'
 }
 
 expect_visits() {
-	steady ask -N page_fault@kernel --no-event "$@" >ask
-	expect_text ask <<-END
+	steady ask -N page_fault@kernel --no-event "$@" >asked
+	expect_text asked <<-END
 		ask() {
 		  sys_getppid() = ID;
 		  sys_close() = -EBADF;
