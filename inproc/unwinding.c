@@ -5,12 +5,14 @@
 #include <unwind.h>
 
 #include "inproc/modules.h"
+#include "inproc/stub.h"
 
 /* A signal handler may unwind while the table that it interrupted is still being read. */
 #define TABLES_IN_USE 3
 
-/* The word of an unw_cursor_t in which GNU libunwind keeps the CFA. */
+/* In the words of GNU libunwind's cursor: the CFA, and past the places of saved registers. */
 #define GNU_CURSOR_CFA 2
+#define GNU_CURSOR_PLACES_END 48
 
 /* The linker's names for this library's start and for the end of its code. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
@@ -66,16 +68,28 @@ static uintptr_t cursor_register(const struct cursor *cursor, int number)
 	return cursor->get_register(cursor->words, number, &value) == 0 ? value : 0;
 }
 
-/* GNU libunwind takes a frame's CFA for its caller's stack pointer, and a stub's is not. */
+/*
+ * Out of a stub, GNU libunwind takes the CFA for the stack pointer, and would write a landing pad
+ * where it found the return address: in the table, which all calls from that site share.
+ */
+static void correct_gnu_cursor(uintptr_t *words, uintptr_t stub, uintptr_t sp)
+{
+	words[GNU_CURSOR_CFA] = sp;
+	for (size_t at = 0; at < GNU_CURSOR_PLACES_END; at++)
+		if (words[at] == (uintptr_t)&stub_returns[stub])
+			words[at] = sp - sizeof(uintptr_t);
+}
+
 static int cursor_step(const struct cursor *cursor)
 {
 	uintptr_t address = cursor_register(cursor, ARCH_UNWIND_IP);
 	uintptr_t sp = cursor_register(cursor, ARCH_UNWIND_SP);
+	uintptr_t stub = (address - (uintptr_t)stub_arena) >> STUB_SHIFT;
 	int result = cursor->step(cursor->words);
 
-	if (result > 0 && address - (uintptr_t)stub_arena < STUB_COUNT << STUB_SHIFT &&
+	if (result > 0 && stub < STUB_COUNT &&
 	    cursor->words[GNU_CURSOR_CFA] == cursor_register(cursor, ARCH_UNWIND_SP))
-		cursor->words[GNU_CURSOR_CFA] = arch_stub_caller_sp(address, sp);
+		correct_gnu_cursor(cursor->words, stub, arch_stub_caller_sp(address, sp));
 	return result;
 }
 
