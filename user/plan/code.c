@@ -4,6 +4,8 @@
 #include "user/plan/probe.h"
 #include "user/plan/sweep.h"
 
+#define PARTS_IN_MEMORY 16384
+
 static struct code *survey(struct code code)
 {
 	struct code *result = must_calloc(1, sizeof(*result));
@@ -44,6 +46,12 @@ void code_destroy(struct code *code)
 	array_free(&code->jumps_back);
 	free(code->marks.nibbles);
 	free(code);
+}
+
+void code_pass(const struct code *code, const struct part *part)
+{
+	if ((part - code->parts.items) % PARTS_IN_MEMORY == 0)
+		image_drop_pages(code->image);
 }
 
 const struct import *code_import_used(const struct code *code,

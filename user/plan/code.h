@@ -31,6 +31,9 @@ struct code *code_survey_parts(struct module *module, const import_list *imports
 
 void code_destroy(struct code *code);
 
+/* For a pass over all parts to call at each, so that a large file is never in memory at once. */
+void code_pass(const struct code *code, const struct part *part);
+
 /* The import whose slot @instruction calls or jumps through, or loads; or NULL. */
 const struct import *code_import_used(const struct code *code,
 				      const struct instruction *instruction);

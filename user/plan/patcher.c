@@ -328,6 +328,15 @@ static void spare_probes(struct code *code, const struct plan_options *options)
 	sdt_free(&probes);
 }
 
+static void patch_parts(struct patcher *patcher, bool short_ones)
+{
+	array_for_each(part, &patcher->code->parts) {
+		code_pass(patcher->code, part);
+		if (is_short(part) == short_ones)
+			patch_part(patcher, part);
+	}
+}
+
 struct plan patch_unit(struct unit *unit, const struct plan_options *options, struct sites *sites,
 		       const struct call_hook *call_hooks)
 {
@@ -350,12 +359,8 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		patcher.has_bare_calls |= call_hooks[i].hook == HOOK_ENTRY_BARE;
 	builder_init(&patcher.builder, patcher.code->image);
 	/* Short parts go first, before others' islands use up the padding that they need. */
-	array_for_each(part, &patcher.code->parts)
-		if (is_short(part))
-			patch_part(&patcher, part);
-	array_for_each(part, &patcher.code->parts)
-		if (!is_short(part))
-			patch_part(&patcher, part);
+	patch_parts(&patcher, true);
+	patch_parts(&patcher, false);
 	rewrite_free(&patcher.rewrite);
 	rewrite_free(&patcher.neighbour);
 	free(patcher.call_trampolines);

@@ -360,8 +360,10 @@ void sweep_code(struct code *code)
 {
 	struct sweep sweep = { .code = code };
 
-	array_for_each(part, &code->parts)
+	array_for_each(part, &code->parts) {
+		code_pass(code, part);
 		sweep_part(&sweep, part);
+	}
 	if (code->is_whole) {
 		pin_pointers(code);
 		take_labelled_faults(code);

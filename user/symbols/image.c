@@ -4,8 +4,11 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "arch.h"
+
+#define LARGE_FILE_BYTES (64 << 20)
 
 static void add_segment(struct image *image, GElf_Phdr segment)
 {
@@ -62,6 +65,13 @@ void image_close(struct image *image)
 	elf_end(image->elf);
 	array_free(&image->segments);
 	*image = (struct image){ 0 };
+}
+
+/* Where libelf could not map the file it has a copy, which at this size is never page-aligned. */
+void image_drop_pages(const struct image *image)
+{
+	if (image->size >= LARGE_FILE_BYTES)
+		madvise((void *)image->bytes, image->size, MADV_DONTNEED);
 }
 
 bool image_is_native(const struct image *image)

@@ -20,6 +20,9 @@ struct image {
 bool image_open(struct image *image, int fd);
 void image_close(struct image *image);
 
+/* Lets go of the pages of a large file that have been read. They come back when read again. */
+void image_drop_pages(const struct image *image);
+
 /* Whether it is built for the processor that weft runs on. */
 bool image_is_native(const struct image *image);
 
