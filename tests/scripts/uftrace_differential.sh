@@ -90,7 +90,8 @@ mask() {
 		s/ +$//
 		/^=*$/d
 		s/  0\.000 us/          /g
-		/cannot find graph|check your filter|^# Function Call Graph|CALL GRAPH|^# [A-Z ]*FUNCTION$|^ *: .1. /d'
+		/cannot find graph|check your filter|^# Function Call Graph/d
+		${/^#.*FUNCTION$/d}'
 }
 
 # expect_as_uftrace ARGUMENT...

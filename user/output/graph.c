@@ -218,7 +218,9 @@ bool view_graph(struct session *session, const struct view_options *options, str
 	analysis.spreads = columns_need_spreads(&graph.columns);
 	tree_build(&tree, session, &analysis);
 	graph.program = program_name(session);
-	if (!options->function) {
+	if (!options->function && !tree.first_child[TREE_ROOT]) {
+		say("there is no call to draw, or the filters and the range leave none");
+	} else if (!options->function) {
 		print_title(&graph, graph.program);
 		print_tree(&graph, &tree, TREE_ROOT);
 	}
