@@ -59,8 +59,9 @@ struct sample {
 /* In one store, since a load that spans several has to wait for them. */
 static inline uint64_t sample_word(struct sample head)
 {
-	return head.row | (uint64_t)head.bytes << 16 | (uint64_t)head.failed << 32 |
-	       (uint64_t)head.kind << 48 | (uint64_t)head.more << 56;
+	uint32_t high = head.failed | (uint32_t)head.kind << 16 | (head.more ? 1u << 24 : 0);
+
+	return head.row | (uint32_t)head.bytes << 16 | high * (UINT64_C(1) << 32);
 }
 
 enum string_state {

@@ -167,9 +167,9 @@ void trace_reader_close(struct trace_reader *reader)
 	free(reader);
 }
 
-void trace_reader_ignore_values(struct trace_reader *reader)
+void trace_reader_ignore_values(struct trace_reader *reader, bool ignore)
 {
-	reader->ignores_values = true;
+	reader->ignores_values = ignore;
 }
 
 const struct trace_catalog *trace_reader_catalog(const struct trace_reader *reader)

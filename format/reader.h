@@ -72,8 +72,8 @@ bool trace_file_is_trace(int fd);
 struct trace_reader *trace_reader_open(int fd);
 void trace_reader_close(struct trace_reader *reader);
 
-/* From now on its cursors leave values out, which spares decompressing them. */
-void trace_reader_ignore_values(struct trace_reader *reader);
+/* Whether new cursors leave values out, which spares decompressing them. None may be open. */
+void trace_reader_ignore_values(struct trace_reader *reader, bool ignore);
 
 const struct trace_catalog *trace_reader_catalog(const struct trace_reader *reader);
 const struct trace_damage *trace_reader_damage(const struct trace_reader *reader);

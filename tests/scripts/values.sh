@@ -79,8 +79,12 @@ test_rust_strings() {
 	needs rustc
 	for level in 0 2; do
 		rustc --edition=2021 -g -Copt-level=$level "$ROOT/tests/programs/values_strings.rs" -o program
-		weft record -a -P '::t_.' ./program
+		weft record -a -P '::t_[a-z]+$' ./program
 		expect_as_commented values_strings.rs
+		weft record -a -P 'unsure|t_maybe.*closure' --no-libcall ./program
+		tree >shown
+		expect_no_match shown 'closure.*\([0-9]{2}'
+		expect_match shown 'unsure\((7, 8|\?, \?)\)'
 	done
 }
 

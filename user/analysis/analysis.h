@@ -55,6 +55,7 @@ static inline void analysis_begin(struct call_walk *walk, struct session *sessio
 	const struct timeline_options order = {
 		.merged = options->spreads && session->catalog->switches_stacks,
 		.clip = true,
+		.without_values = true,
 		.tick = options->tick,
 		.context = options->context,
 	};

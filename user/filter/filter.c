@@ -207,6 +207,11 @@ void filter_add_shape(struct filter *filter, const struct value_shape *shape)
 	__atomic_store_n(&filter->shape_count, filter->shape_count + 1, __ATOMIC_RELEASE);
 }
 
+bool filter_needs_values(const struct filter *filter)
+{
+	return filter && filter->has_conditions;
+}
+
 bool filter_has_switches(const struct filter *filter)
 {
 	return filter && filter->flags & TRIGGER_SWITCHES;

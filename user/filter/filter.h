@@ -75,6 +75,9 @@ void filter_signal(struct filter *filter, int number, uint64_t time_ns);
 /* When a finish trigger fired; UINT64_MAX if none has. */
 uint64_t filter_finish_ns(const struct filter *filter);
 
+/* Whether it has a condition on an argument. @filter may be NULL. */
+bool filter_needs_values(const struct filter *filter);
+
 /* Whether it must see a task from its start, rather than from the frames open at some time. */
 bool filter_needs_history(const struct filter *filter);
 

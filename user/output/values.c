@@ -57,7 +57,7 @@ static size_t visible_length(const uint8_t *at, size_t left)
 }
 
 /* @quote, if it is not 0, is escaped too, and so is the backslash. */
-static void put_escaped(struct printer *printer, const uint8_t *at, size_t left, char quote)
+static void put_escaped(struct printer *printer, const uint8_t *at, size_t left, uint8_t quote)
 {
 	static const char controls[] = "\n\t\r\b", letters[] = "ntrb0";
 	const uint8_t *plain = at;

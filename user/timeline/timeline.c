@@ -88,6 +88,8 @@ struct timeline *timeline_open(struct session *session, const struct timeline_op
 		rehearse(session);
 	timeline->session = session;
 	timeline->options = *options;
+	trace_reader_ignore_values(session->reader, options->without_values &&
+							    !filter_needs_values(session->filter));
 	for (uint32_t task = 0; task < session->catalog->task_count; task++) {
 		const struct trace_extent *extent = &session->catalog->extents[task];
 		size_t first, last;
@@ -207,6 +209,7 @@ void timeline_close(struct timeline *timeline)
 	array_for_each(turn, &timeline->heap)
 		track_close(turn->track);
 	trace_prefetcher_destroy(timeline->prefetcher);
+	trace_reader_ignore_values(timeline->session->reader, false);
 	array_free(&timeline->heap);
 	free(timeline);
 }

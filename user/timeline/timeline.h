@@ -11,6 +11,7 @@ struct timeline_options {
 	 * start there if this is set; otherwise they are EVENT_INHERIT, at their true times.
 	 */
 	bool clip;
+	bool without_values; /* they may be left out */
 	/* Called now and then, also while the filter passes nothing. False stops the reading. */
 	bool (*tick)(void *context, double fraction_done);
 	void *context;

@@ -189,6 +189,27 @@ static bool is_c_or_cxx(int language)
 	return false;
 }
 
+/* A Rust closure's DWARF may leave out its captures, and the Fn traits spread a tuple. */
+static bool has_unlisted_parameters(Dwarf_Die *function)
+{
+	const char *name = dwarf_diename(function);
+
+	return name && die_language(function) == DW_LANG_Rust &&
+	       (*name == '{' || !strncmp(name, "call<", strlen("call<")) ||
+		!strncmp(name, "call_once<", strlen("call_once<")) ||
+		!strncmp(name, "call_mut<", strlen("call_mut<")));
+}
+
+/* Such a list is exact at every address, so it can tell of another convention, such as ms_abi. */
+static bool has_location_list(Dwarf_Die *parameter)
+{
+	Dwarf_Attribute location;
+
+	return dwarf_attr(parameter, DW_AT_location, &location) &&
+	       (dwarf_whatform(&location) == DW_FORM_sec_offset ||
+		dwarf_whatform(&location) == DW_FORM_loclistx);
+}
+
 /*
  * gcc renames a function when it changes its parameters. LLVM does not, but a parameter that it has
  * removed has no location, and those after it lie in other registers than they should.
@@ -204,12 +225,14 @@ static void correct_places(Dwarf_Die *function, const die_list *dies, uint64_t a
 						 die_language(function) == DW_LANG_Rust);
 	struct parameter *arguments = signature->arguments.items;
 
-	for (size_t i = 0; i < dies->count && in_doubt && !changed; i++) {
-		struct parameter located =
-			as_located(function, &dies->items[i], address, arguments[i].type);
+	changed |= has_unlisted_parameters(function);
+	for (size_t i = 0; i < dies->count && !changed; i++) {
+		struct parameter located = { 0 };
 
+		if (in_doubt || has_location_list(&dies->items[i]))
+			located = as_located(function, &dies->items[i], address, arguments[i].type);
 		changed = contradicts(&located, &arguments[i].place) ||
-			  (arguments[i].place.count &&
+			  (in_doubt && arguments[i].place.count &&
 			   !dwarf_hasattr(&dies->items[i], DW_AT_location));
 	}
 	for (size_t i = 0; i < dies->count; i++)

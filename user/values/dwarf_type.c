@@ -159,6 +159,7 @@ static struct type *read_array(struct dwarf_types *types, Dwarf_Die *die)
 {
 	struct type *type = type_create(types->pool, TYPE_ARRAY, size_of(die));
 
+	type->is_blob = true;
 	type->element = dwarf_type_of(types, die);
 	type->by_reference = type->element->by_reference;
 	type->is_vector = die_flag(die, DW_AT_GNU_vector);
@@ -222,6 +223,31 @@ static struct type *read_declaration(struct dwarf_types *types, Dwarf_Die *die)
 	return is_string ? type_std_string(types->pool) : NULL;
 }
 
+static void add_alternative(struct dwarf_types *types, Dwarf_Die *die, struct type *type)
+{
+	struct member member;
+
+	if (dwarf_tag(die) != DW_TAG_member)
+		return;
+	member = read_member(types, die);
+	type->is_blob |= member.type->is_blob;
+	array_push(&type->members, member);
+}
+
+/* Rust's enum becomes a union of its tag and its variants. */
+static void read_variants(struct dwarf_types *types, Dwarf_Die *part, struct type *type)
+{
+	Dwarf_Die variant, content;
+
+	type->kind = TYPE_UNION;
+	for_each_child(variant, part)
+	{
+		add_alternative(types, &variant, type);
+		if (dwarf_tag(&variant) == DW_TAG_variant && !dwarf_child(&variant, &content))
+			add_alternative(types, &content, type);
+	}
+}
+
 static struct type *read_struct(struct dwarf_types *types, Dwarf_Die *die)
 {
 	uint64_t convention = die_number(die, DW_AT_calling_convention, DW_CC_normal);
@@ -233,6 +259,7 @@ static struct type *read_struct(struct dwarf_types *types, Dwarf_Die *die)
 	type = type_create(types->pool,
 			   dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT,
 			   size_of(die));
+	type->is_blob = type->kind == TYPE_UNION;
 	type->name = name_of(die);
 	type->align = (uint32_t)MAX(1, die_number(die, DW_AT_alignment, 1) % TYPE_BYTES_LIMIT);
 	for_each_child(child, die)
@@ -240,14 +267,15 @@ static struct type *read_struct(struct dwarf_types *types, Dwarf_Die *die)
 		int tag = dwarf_tag(&child);
 		struct member member;
 
-		type->has_variants |= tag == DW_TAG_variant_part;
+		if (tag == DW_TAG_variant_part)
+			read_variants(types, &child, type);
 		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
 		    dwarf_hasattr(&child, DW_AT_declaration) ||
 		    dwarf_hasattr(&child, DW_AT_virtuality))
 			continue;
 		member = read_member(types, &child);
 		type->by_reference |= member.type->by_reference;
-		type->has_variants |= member.type->has_variants;
+		type->is_blob |= member.type->is_blob;
 		if (member.offset % member.type->align == 0 && type->size % member.type->align == 0)
 			type->align = MAX(type->align, member.type->align);
 		type->align =
@@ -258,8 +286,6 @@ static struct type *read_struct(struct dwarf_types *types, Dwarf_Die *die)
 		type->by_reference = convention == DW_CC_pass_by_reference;
 	else
 		type->by_reference |= cxx_class_is_nontrivial(die);
-	if (type->has_variants && !type->members.count)
-		type->kind = TYPE_UNION;
 	recognise_text(type, die);
 	return type;
 }

@@ -63,7 +63,7 @@ static void advance(struct parser *parser)
 
 	for (;; at = end) {
 		if (*at == '#' || !strncmp(at, "//", 2))
-			end = strchrnul(at, '\n');
+			end = at + strcspn(at, "\r\n");
 		else if (!strncmp(at, "/*", 2) && (end = strstr(at + 2, "*/")))
 			end += 2;
 		else if (isspace((unsigned char)*at))

@@ -96,6 +96,10 @@ uint8_t parameter_number(const struct parameter *parameter)
 
 static bool add_scalar(struct abi_type *abi, uint64_t offset, uint32_t size, enum abi_class class)
 {
+	/* The members of a union, or the variants of an enum, often agree. */
+	for (const struct abi_scalar *at = abi->scalars; at < abi->scalars + abi->count; at++)
+		if (at->offset == offset && at->size == size && at->class == class)
+			return true;
 	if (abi->count == ABI_SCALAR_LIMIT || offset + size > ABI_REGISTER_BYTES)
 		return false;
 	abi->scalars[abi->count++] = (struct abi_scalar){ offset, size, class };
@@ -170,14 +174,20 @@ static bool place_for_rust(struct abi_call *call, struct parameter *parameter, b
 
 	if (!type_for_abi(type, &abi) || type->is_vector)
 		return false;
+	if (abi.count == 2 && abi.scalars[0].offset > abi.scalars[1].offset) {
+		struct abi_scalar lower = abi.scalars[1];
+
+		abi.scalars[1] = abi.scalars[0];
+		abi.scalars[0] = lower;
+	}
 	if (type->size > RUST_DIRECT_BYTES) {
 		abi.by_reference = true;
 		parameter->place = (is_result ? abi_place_result : abi_place_argument)(call, &abi);
 		/* Beside a 128-bit number, even this may be a pair. */
 		return type->align <= POINTER_BYTES;
 	}
-	if (type->has_variants || type->kind == TYPE_ARRAY || type->kind == TYPE_UNION ||
-	    abi.count > 2 || type->align > POINTER_BYTES)
+	if (type->is_blob || abi.count > 2 || type->align > POINTER_BYTES ||
+	    (abi.count == 2 && abi.scalars[0].offset + abi.scalars[0].size > abi.scalars[1].offset))
 		return !type->size;
 	for (const struct abi_scalar *at = abi.scalars; at < abi.scalars + abi.count; at++) {
 		const struct abi_type alone = { at->size, at->size, .count = 1,
@@ -197,11 +207,10 @@ void signature_place_for_rust(struct signature *signature)
 	struct parameter *result = &signature->result;
 	struct abi_call call = { 0 };
 
-	/* Nothing this small is ever returned through memory, which would shift the arguments. */
+	/* A result of over one word may go through memory, which would shift the arguments. */
 	if (result->type && !place_for_rust(&call, result, true)) {
 		result->place.count = 0;
-		if (result->type->size > RUST_DIRECT_BYTES || result->type->kind == TYPE_UNKNOWN ||
-		    (result->type->size > POINTER_BYTES && !result->type->has_variants))
+		if (result->type->size > POINTER_BYTES || result->type->kind == TYPE_UNKNOWN)
 			return;
 	}
 	array_for_each(argument, &signature->arguments) {

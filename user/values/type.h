@@ -38,7 +38,7 @@ struct type {
 	bool is_long_double;
 	bool is_complex;
 	bool is_vector;
-	bool has_variants; /* Rust's enum */
+	bool is_blob; /* it is or holds an array or a union, which Rust never passes as scalars */
 
 	const struct type *element;
 	uint32_t pointer_at, length_at; /* in a text */

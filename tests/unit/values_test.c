@@ -1,0 +1,185 @@
+/* Values come back with their owners, however they are batched, sought, damaged or ignored. */
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "format/cursor.h"
+#include "format/writer.h"
+#include "tests/unit/traces.h"
+#include "user/output/values.h"
+
+#define FUNCTIONS 5
+#define SHAPES 200
+
+/* An owner's values follow from its time, so that any part of a trace can be checked. */
+static void add_values(event_list *events, struct event owner)
+{
+	uint32_t seed = (uint32_t)(owner.time_ns / 10) * 2654435761u >> 8;
+
+	for (uint32_t set = 0; owner.kind <= EVENT_SUSPEND && set < seed % 3; set++) {
+		array_push(events,
+			   (struct event){ owner.time_ns, EVENT_VALUES, (seed + set) % SHAPES });
+		for (uint32_t word = seed % 499 ? seed % 7 : VALUE_WORD_LIMIT; word > 0; word--)
+			array_push(events,
+				   (struct event){ owner.time_ns, EVENT_WORD, seed ^ word });
+	}
+}
+
+static int write_trace(const event_list *events)
+{
+	const struct value_field field = { .type = VALUE_HEX, .size = 4 };
+	int fd = memfd_create("trace", 0);
+	struct trace_writer *writer =
+		trace_writer_create(fd, &(struct trace_writer_options){ .time_unit_ns = 10 });
+	struct trace_stream *stream;
+
+	trace_writer_add_module(writer, &(struct trace_module){ "m", "" });
+	for (int i = 0; i < FUNCTIONS; i++)
+		trace_writer_add_function(writer, &(struct trace_function){ .name = "f" });
+	for (int i = 0; i < SHAPES; i++)
+		trace_writer_add_shape(writer, &(struct value_shape){ SHAPE_RESULT, 1, &field });
+	stream = trace_stream_open(
+		writer, trace_writer_add_task(writer, &(struct trace_task){ .name = "t" }));
+	for (size_t done = 0, batch; done < events->count; done += batch) {
+		batch = 1 + random_below(done % 2 ? 5 : 3000);
+		batch = MIN(batch, events->count - done);
+		trace_stream_append(stream, events->items + done, batch);
+	}
+	trace_stream_close(stream);
+	assert_int_equal(trace_writer_finish(writer), 0);
+	return fd;
+}
+
+static event_list read_trace(struct trace_reader *reader, size_t chunk)
+{
+	struct trace_cursor *cursor = trace_cursor_open(reader, chunk, NULL);
+	struct event batch[CURSOR_SMALLEST_READ + 100];
+	event_list events = { 0 };
+	size_t count;
+	bool more = false;
+
+	while ((count = trace_cursor_read(cursor, batch,
+					  CURSOR_SMALLEST_READ + random_below(100)))) {
+		assert_int_equal(more, event_is_attached(batch->kind));
+		for (size_t i = 0; i < count; i++)
+			array_push(&events, batch[i]);
+		more = trace_cursor_has_more_values(cursor);
+	}
+	trace_cursor_close(cursor);
+	return events;
+}
+
+/* Pushes that mend the stack have no values. Returns how many owners have. */
+static size_t check_owners(event_list events)
+{
+	size_t owners = 0;
+
+	for (size_t at = 0, end; at < events.count; at = end) {
+		event_list expected = { 0 };
+
+		for (end = at + 1; end < events.count && event_is_attached(events.items[end].kind);)
+			end++;
+		if (end == at + 1)
+			continue;
+		add_values(&expected, events.items[at]);
+		assert_same_events(&(event_list){ events.items + at + 1, end - at - 1, 0 },
+				   &expected);
+		array_free(&expected);
+		owners++;
+	}
+	array_free(&events);
+	return owners;
+}
+
+static void values_stay_with_their_owners(void **state)
+{
+	event_list plain = random_events((struct event_mix){ 200000, FUNCTIONS, false, 0 });
+	event_list all = { 0 }, actual;
+	struct trace_reader *reader;
+	size_t owners, chunks;
+	int fd;
+
+	(void)state;
+	array_for_each(event, &plain) {
+		array_push(&all, *event);
+		add_values(&all, *event);
+	}
+	fd = write_trace(&all);
+	reader = trace_reader_open(fd);
+	actual = read_trace(reader, 0);
+	assert_same_events(&actual, &all);
+	owners = check_owners(actual);
+	chunks = trace_reader_catalog(reader)->extents->chunk_count;
+	assert_true(chunks > 2);
+	for (size_t chunk = 1; chunk < chunks; chunk++)
+		assert_in_range(check_owners(read_trace(reader, chunk)), 1, owners - 1);
+
+	assert_int_equal(pwrite(fd, "damage", 6, lseek(fd, 0, SEEK_END) / 2), 6);
+	assert_in_range(check_owners(read_trace(reader, 0)), 1, owners - 1);
+	trace_reader_close(reader);
+	close(fd);
+
+	fd = write_trace(&all);
+	reader = trace_reader_open(fd);
+	trace_reader_ignore_values(reader, true);
+	actual = read_trace(reader, 0);
+	assert_same_events(&actual, &plain);
+	trace_reader_close(reader);
+	close(fd);
+	array_free(&actual);
+	array_free(&plain);
+	array_free(&all);
+}
+
+static void expect_text(const struct value_shape *shape, const struct values *values, size_t words,
+			const char *expected)
+{
+	uint32_t packed[VALUE_WORD_LIMIT];
+	struct bytes text = { 0 };
+
+	for (size_t i = 0; i < words; i++)
+		packed[i] = values->events[1 + i].value;
+	format_shape(&text, shape, packed, words, DEMANGLE_SIMPLE);
+	bytes_put(&text, "", 1);
+	assert_string_equal((char *)text.data, expected);
+	bytes_free(&text);
+}
+
+static void details_are_formatted(void **state)
+{
+	static const struct value_name names[] = { { "A", 1 }, { "\033B", 4 } };
+	static const struct value_field fields[] = {
+		{ "bits", .type = VALUE_FLAGS, .size = 2, .name_count = 2, .names = names },
+		{ "grew", "KB", VALUE_DIFFERENCE, .size = 8 },
+		{ "got", .type = VALUE_SYSCALL_RESULT, .size = 4 },
+		{ "in", "box", VALUE_STRUCT, .members = 2 },
+		{ "text", .type = VALUE_STRING },
+		{ "code", .type = VALUE_SYMBOL },
+	};
+	const struct value_shape shape = { SHAPE_DETAILS, COUNT_OF(fields), fields };
+	static struct values values;
+
+	(void)state;
+	values_begin(&values, 0, 0);
+	values_put_number(&values, 0x15, 2);
+	values_put_number(&values, 12, 8);
+	values_put_number(&values, (uint64_t)-2, 4);
+	values_put_string(&values, "\xe2\x80\xaez\xe2\x80", 6, true);
+	values_put_symbol(&values, 1, "_ZN1n1fEv");
+	expect_text(&shape, &values, values.count - 1,
+		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT "
+		    "in=box{text=\"\\xe2\\x80\\xaez\\xe2\\x80\"..., code=&n::f}");
+	expect_text(&shape, &values, 6,
+		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT in=box{text=?, code=?}");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(values_stay_with_their_owners),
+		cmocka_unit_test(details_are_formatted),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
