@@ -35,23 +35,27 @@ size_t value_columns_split(struct value_packer *packer, struct bytes columns[COL
 	word = BYTES_ITEMS(words, uint32_t) + BYTES_COUNT(words, uint32_t);
 	if (last_owner)
 		memcpy(&word_count, head - sizeof(word_count), sizeof(word_count));
-	for (; event < end; event++) {
-		if (event->kind == EVENT_WORD) {
-			if (!owner || owner != last_owner || word_count == VALUE_WORD_LIMIT)
-				continue;
-			*word++ = event->value;
-			word_count++;
-		} else if (event->kind != EVENT_VALUES) {
-			others[owner++ - earlier] = *event;
+	while (event < end) {
+		const struct event *first = event, *limit;
+
+		if (!event_is_attached(event->kind)) {
+			others[owner++ - earlier] = *event++;
 			continue;
-		} else if (owner) {
+		}
+		if (event->kind == EVENT_VALUES && owner) {
 			head = put_number(put_number(head, owner - last_owner), event->value) +
 			       sizeof(word_count);
 			last_owner = owner;
 			word_count = 0;
-		} else {
+			first = ++event;
+		} else if (!owner || owner != last_owner || word_count == VALUE_WORD_LIMIT) {
+			event++;
 			continue;
 		}
+		limit = event + MIN(end - event, VALUE_WORD_LIMIT - word_count);
+		while (event < limit && event->kind == EVENT_WORD)
+			*word++ = event++->value;
+		word_count += (uint16_t)(event - first);
 		memcpy(head - sizeof(word_count), &word_count, sizeof(word_count));
 	}
 	packer->owner = last_owner;

@@ -146,8 +146,10 @@ static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t s
 		return 0;
 	if (head.kind == RAW_EXIT && at->top->kind == FRAME_CALL)
 		pop(at, time_ns);
-	else if (head.kind != RAW_ENTRY || sp >= at->top->sp || !in_window(pairing, sp) ||
-		 !push(at, time_ns, sp, function, FRAME_CALL))
+	else if (head.kind == RAW_TAIL_ENTRY ?
+			 !enter_by_tail_call(at, time_ns, sp, function) :
+			 head.kind != RAW_ENTRY || sp >= at->top->sp || !in_window(pairing, sp) ||
+				 !push(at, time_ns, sp, function, FRAME_CALL))
 		return 0;
 	if (head.row)
 		at->out = sampler_copy(&workspace->sampler, recipe, bytes, time_ns, at->out) ?:

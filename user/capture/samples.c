@@ -37,6 +37,28 @@ static inline uint64_t number_at(const struct reading *reading, size_t at, size_
 	return number;
 }
 
+bool sampler_search_modules(struct sampler *sampler, uint32_t layout, uint64_t address)
+{
+	uint64_t low = 0, high = UINT64_MAX;
+
+	if (layout != sampler->layout || !sampler->spans) {
+		sampler->layout = layout;
+		sampler->spans = catalog_spans(sampler->catalog, layout);
+		sampler->gaps[0].size = sampler->gaps[1].size = 0;
+	}
+	for (const struct module_span *span = sampler->spans; span->size; span++) {
+		if (address - span->start < span->size)
+			return true;
+		if (span->start > address)
+			high = MIN(high, span->start);
+		else
+			low = MAX(low, span->start + span->size);
+	}
+	sampler->gaps[1] = sampler->gaps[0];
+	sampler->gaps[0] = (struct module_span){ low, high - low };
+	return false;
+}
+
 static const struct known_place *look_up(const struct reading *reading, uint64_t address,
 					 bool is_caller)
 {

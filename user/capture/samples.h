@@ -6,6 +6,7 @@
 #include "user/capture/nesting.h"
 
 #define PLACE_CACHE_BITS 10
+#define LOWEST_MODULE 4096
 
 /* One recorder thread's. Starts as zeroes. */
 struct sampler {
@@ -20,6 +21,8 @@ struct sampler {
 
 	uint32_t layout;
 	const struct module_span *spans; /* of that layout, ending with an empty one */
+	struct module_span
+		gaps[2]; /* between modules, where the latest pointers led: heap, stack */
 	struct known_place {
 		uint64_t address;
 		uint32_t layout;
@@ -64,17 +67,18 @@ static inline size_t sampler_take(struct sampler *sampler, const void *start, co
 	return ((size_t)(at - (const char *)start) + RAW_BYTES - 1) / RAW_BYTES;
 }
 
+bool sampler_search_modules(struct sampler *sampler, uint32_t layout, uint64_t address);
+
 static inline bool sampler_is_in_a_module(struct sampler *sampler, uint32_t layout,
 					  uint64_t address)
 {
-	if (layout != sampler->layout || !sampler->spans) {
-		sampler->layout = layout;
-		sampler->spans = catalog_spans(sampler->catalog, layout);
-	}
-	for (const struct module_span *span = sampler->spans; span->size; span++)
-		if (address - span->start < span->size)
-			return true;
-	return false;
+	const struct module_span *gaps = sampler->gaps;
+
+	/* No branch tells them apart, since a function's pointers lead now here and now there. */
+	return (layout != sampler->layout ||
+		!((address - gaps[0].start < gaps[0].size) |
+		  (address - gaps[1].start < gaps[1].size) | (address < LOWEST_MODULE))) &&
+	       sampler_search_modules(sampler, layout, address);
 }
 
 /* Stores the values at @out by the recipe's shortcut, and returns the end; or NULL if it cannot. */
