@@ -8,6 +8,14 @@
 #include "user/output/output.h"
 #include "user/timeline/open.h"
 
+static bool has_source_lines(const struct trace_catalog *catalog)
+{
+	for (uint32_t i = 0; i < catalog->function_count; i++)
+		if (*catalog->functions[i].source)
+			return true;
+	return false;
+}
+
 bool show_trace(int fd, const char *path, const struct session_options *selection,
 		const struct view_options *options, view_fn *view)
 {
@@ -20,6 +28,8 @@ bool show_trace(int fd, const char *path, const struct session_options *selectio
 	output_open(&output, STDOUT_FILENO, options);
 	shown = view(session, options, &output);
 	shown &= output_close(&output);
+	if (options->source_lines && !has_source_lines(session->catalog))
+		say("%s has no source lines; build with -g, and record with --srcline", path);
 	session_close(session);
 	return shown;
 }

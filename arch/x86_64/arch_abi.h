@@ -10,7 +10,6 @@
 #define ABI_REGISTER_BYTES 32
 
 #define ABI_LONG_DOUBLE_BYTES 10 /* of the 16 that it takes */
-#define ABI_STACK_POINTER 7
 #define ABI_CFA_ABOVE_SLOT 8
 
 enum abi_class {

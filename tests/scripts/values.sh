@@ -183,6 +183,8 @@ test_source_lines_and_call_sites() {
 	strip -g values_by_hand
 	weft record -T many@callsite ./values_by_hand
 	tree -F many >shown
+	tree --srcline 2>said >/dev/null
+	expect_match said 'has no source lines'
 	expect_match shown '^many\(\); /\* from main\+0x[0-9a-f]+ \*/$'
 }
 

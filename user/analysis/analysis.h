@@ -49,13 +49,13 @@ struct analysis_options {
 };
 
 static inline void analysis_begin(struct call_walk *walk, struct session *session,
-				  const struct analysis_options *options)
+				  const struct analysis_options *options, bool needs_values)
 {
 	/* Sums need no order, but a whole call may have run in several tasks. */
 	const struct timeline_options order = {
 		.merged = options->spreads && session->catalog->switches_stacks,
 		.clip = true,
-		.without_values = true,
+		.without_values = !needs_values,
 		.tick = options->tick,
 		.context = options->context,
 	};

@@ -109,7 +109,7 @@ static void sum(void *part, struct session *session, const struct analysis_optio
 	summing.profile->tasks = must_calloc(catalog->task_count, sizeof(struct costs));
 	for (uint32_t i = 0; i < catalog->function_count; i++)
 		summing.reads[i] = read_of(&catalog->functions[i]);
-	analysis_begin(&walk, session, options);
+	analysis_begin(&walk, session, options, true);
 	while (call_walk_next(&walk, &run))
 		call_walk_visit(&walk, &run, (struct call_visitor){ on_push, on_pop, on_other },
 				&summing);

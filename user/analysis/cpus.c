@@ -95,7 +95,7 @@ void cpus_build(struct cpus *cpus, struct session *session, const struct analysi
 	cpus->tasks = must_calloc(catalog->task_count, sizeof(cpu_set_t));
 	for (uint32_t task = 0; task < catalog->task_count; task++)
 		read_moves(session, task, &moves[task]);
-	analysis_begin(&walk, session, options);
+	analysis_begin(&walk, session, options, false);
 	while (call_walk_next(&walk, &run)) {
 		overlay.task = run.stack->task;
 		call_walk_visit(&walk, &run, (struct call_visitor){ on_push, on_pop, NULL },

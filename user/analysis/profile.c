@@ -93,7 +93,7 @@ static void sum(void *part, struct session *session, const struct analysis_optio
 		profile->spreads = must_calloc(catalog->function_count, sizeof(struct spreads));
 	shared = (struct summing){ session->names, profile->functions, profile->spreads, 0 };
 	pauses = list_pauses(profile, session);
-	analysis_begin(&walk, session, options);
+	analysis_begin(&walk, session, options, false);
 	while (call_walk_next(&walk, &run)) {
 		struct totals *task = &profile->tasks[run.stack->task];
 		struct summing summing = shared; /* a copy that can stay in registers */

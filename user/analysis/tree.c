@@ -143,7 +143,7 @@ static void grow(void *part, struct session *session, const struct analysis_opti
 	struct call_run run;
 
 	plant(tree, options->spreads);
-	analysis_begin(&walk, session, options);
+	analysis_begin(&walk, session, options, false);
 	while (call_walk_next(&walk, &run))
 		call_walk_visit(&walk, &run, (struct call_visitor){ on_push, on_pop, NULL },
 				&growing);
