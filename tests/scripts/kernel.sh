@@ -294,7 +294,7 @@ test_with_uprobes() {
 # attach_to_visits OPTION...: its second thread, which does the work, is older than the recording.
 attach_to_visits() {
 	local program front
-	rm -f to from
+	rm -f to from said
 	mkfifo to from
 	./visits later <to >from &
 	program=$!

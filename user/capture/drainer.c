@@ -168,6 +168,7 @@ static void start(struct drainer *drainer, struct destination *destination,
 	struct module_cache *modules = module_cache_create(options->symbol_folder);
 	struct target target;
 	int error = target_find(&target, options, modules);
+	struct kernel_watch *kernel;
 	const char *obstacle;
 
 	if (error)
@@ -182,6 +183,9 @@ static void start(struct drainer *drainer, struct destination *destination,
 		give_up(drainer, destination, 1);
 	open_trace(drainer, destination, modules);
 	prepare_engine(drainer, destination, &target);
+	kernel = kernel_prepare(&drainer->drain, options);
+	if (!kernel)
+		give_up(drainer, destination, 1);
 
 	drainer->started_ns = monotonic_ns();
 	drainer->attached = target.pid;
@@ -190,7 +194,7 @@ static void start(struct drainer *drainer, struct destination *destination,
 	else if ((obstacle = uprobe_engine_attach(drainer->uprobes, target.pid)))
 		refuse(drainer, destination, &target, obstacle);
 	facts_at_start(drainer->writer, options, target.path, target.module);
-	if (!kernel_follow(&drainer->drain, options, target.pid ?: drainer->program) ||
+	if (!kernel_follow(kernel, target.pid ?: drainer->program) ||
 	    !destination_commit(destination))
 		give_up(drainer, destination, 1);
 	drainer->has_children = true;

@@ -29,6 +29,7 @@ struct attacher {
 	struct btf *types; /* once fentry needs them */
 	ARRAY(struct bpf_link *) links;
 	ARRAY(int) link_fds;
+	char *summary;
 };
 
 /* Hooks one side of @count functions, whose cookies count up from @cookie: all of them or none. */
@@ -210,8 +211,7 @@ static const struct means *find_means(struct attacher *attacher, struct bpf_obje
 }
 
 static void hook_candidates(struct attacher *attacher, const struct means *means,
-			    const struct candidates *candidates, kernel_function_array *functions,
-			    struct trace_writer *writer)
+			    const struct candidates *candidates, kernel_function_array *functions)
 {
 	size_t count = candidates->chosen.count, hooked = 0, missed = candidates->asked_for;
 	const char **names = must_calloc(count, sizeof(*names));
@@ -229,18 +229,17 @@ static void hook_candidates(struct attacher *attacher, const struct means *means
 		missed -= names[at] && at < candidates->asked_for;
 	}
 	summary = must_format("%zu of %zu, by %s", hooked, candidates->offered, means->name);
-	trace_writer_set_info(writer, "kernel functions", summary);
+	attacher->summary = summary;
 	if (missed)
 		say("kernel functions: %s; %zu that were named could not be hooked%s", summary,
 		    missed, count < candidates->asked_for ? ", or are too many for that" : "");
 	else
 		say("kernel functions: %s; -P FUNC@kernel chooses others", summary);
-	free(summary);
 	free(names);
 }
 
 struct attacher *attacher_create(const struct record_options *options, struct bpf_object *visits,
-				 kernel_function_array *functions, struct trace_writer *writer)
+				 kernel_function_array *functions)
 {
 	char *list = tracefs_read("available_filter_functions");
 	struct attacher *attacher = must_calloc(1, sizeof(*attacher));
@@ -258,9 +257,14 @@ struct attacher *attacher_create(const struct record_options *options, struct bp
 	candidates_choose(&candidates, list, options);
 	array_for_each(rule, &options->kernel.rules)
 		pattern_report_unmatched(rule->pattern);
-	hook_candidates(attacher, means, &candidates, functions, writer);
+	hook_candidates(attacher, means, &candidates, functions);
 	candidates_free(&candidates);
 	return attacher;
+}
+
+const char *attacher_summary(const struct attacher *attacher)
+{
+	return attacher->summary;
 }
 
 uint64_t attacher_destroy(struct attacher *attacher)
@@ -275,6 +279,7 @@ uint64_t attacher_destroy(struct attacher *attacher)
 	array_free(&attacher->link_fds);
 	kernel_functions_bpf__destroy(attacher->skeleton);
 	btf__free(attacher->types);
+	free(attacher->summary);
 	free(attacher);
 	return dropped;
 }

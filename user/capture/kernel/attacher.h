@@ -11,7 +11,10 @@ struct bpf_object;
  * returns NULL on failure.
  */
 struct attacher *attacher_create(const struct record_options *options, struct bpf_object *visits,
-				 kernel_function_array *functions, struct trace_writer *writer);
+				 kernel_function_array *functions);
+
+/* How many it has hooked, and how. */
+const char *attacher_summary(const struct attacher *attacher);
 
 /* Takes NULL too. Returns how many records its programs had to drop. */
 uint64_t attacher_destroy(struct attacher *attacher);

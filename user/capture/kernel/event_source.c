@@ -218,7 +218,7 @@ static bool choose(struct event_source *source, const struct record_options *opt
 }
 
 /* Without the period in each sample, a tracepoint that counts nanoseconds makes one for each. */
-static bool follow(struct event_source *source, pid_t pid)
+bool event_source_follow(struct event_source *source, struct drain *drain, pid_t pid)
 {
 	array_for_each(tracepoint, &source->tracepoints) {
 		const struct perf_event_attr attributes = {
@@ -233,40 +233,40 @@ static bool follow(struct event_source *source, pid_t pid)
 			say("cannot trace %s: %s", tracepoint->name,
 			    error == -EACCES ? "it needs CAP_PERFMON; run as root" :
 					       perf_explain(error));
+			destroy_source(&source->source);
 			return false;
 		}
 	}
+	source->roster = &drain->roster;
+	drain_add_source(drain, &source->source);
 	return true;
 }
 
-bool event_source_start(struct drain *drain, struct happenings *happenings,
-			const struct record_options *options, pid_t pid)
+struct event_source *event_source_create(struct happenings *happenings,
+					 const struct record_options *options)
 {
 	size_t bytes = (options->kernel.buffer_bytes ?: BUFFER_BYTES) / (size_t)get_nprocs();
 	struct event_source *source;
 
 	if (tracefs_missing()) {
 		say("cannot trace the events of -E: it needs %s", tracefs_missing());
-		return false;
+		return NULL;
 	}
 	loader_prepare(options->verbose);
 	tep_set_loglevel(TEP_LOG_NONE);
 	source = must_calloc(1, sizeof(*source));
 	source->source = (struct source){ .poll = poll_source, .destroy = destroy_source };
 	source->happenings = happenings;
-	source->roster = &drain->roster;
 	source->reader = perf_reader_create(MAX(bytes, SMALLEST_RING_BYTES));
 	source->formats = tep_alloc();
 	if (!source->formats)
 		die("out of memory");
 	tep_set_long_size(source->formats, sizeof(long));
 	trace_seq_init(&source->text);
-	if (!choose(source, options) || !follow(source, pid)) {
-		destroy_source(&source->source);
-		return false;
-	}
-	drain_add_source(drain, &source->source);
-	return true;
+	if (choose(source, options))
+		return source;
+	destroy_source(&source->source);
+	return NULL;
 }
 
 static int by_name(const void *left, const void *right)

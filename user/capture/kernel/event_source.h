@@ -4,9 +4,12 @@
 #include "user/capture/drain.h"
 #include "user/capture/kernel/happenings.h"
 
-/* Says what is wrong and returns false on failure. */
-bool event_source_start(struct drain *drain, struct happenings *happenings,
-			const struct record_options *options, pid_t pid);
+struct event_source;
+
+/* Both say what is wrong on failure, and then leave nothing behind. */
+struct event_source *event_source_create(struct happenings *happenings,
+					 const struct record_options *options);
+bool event_source_follow(struct event_source *source, struct drain *drain, pid_t pid);
 
 /* Prints what -E could name. */
 void event_source_list(const struct record_options *options);

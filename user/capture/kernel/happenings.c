@@ -5,13 +5,11 @@
 
 #include "user/capture/procfs.h"
 
-struct happenings *happenings_create(struct catalog *catalog, struct trace_writer *writer,
-				     const struct kernel_filter *wanted)
+struct happenings *happenings_create(struct catalog *catalog, const struct kernel_filter *wanted)
 {
 	struct happenings *happenings = must_calloc(1, sizeof(*happenings));
 
 	happenings->catalog = catalog;
-	happenings->writer = writer;
 	happenings->wanted = wanted;
 	return happenings;
 }

@@ -10,7 +10,6 @@
 
 struct happenings {
 	struct catalog *catalog;
-	struct trace_writer *writer;
 	const struct kernel_filter *wanted;
 	bool outside_too; /* they are kept even where none of the program's functions is open */
 	uint32_t functions[HAPPENING_COUNT];
@@ -18,8 +17,7 @@ struct happenings {
 };
 
 /* It lasts as long as the recorder. */
-struct happenings *happenings_create(struct catalog *catalog, struct trace_writer *writer,
-				     const struct kernel_filter *wanted);
+struct happenings *happenings_create(struct catalog *catalog, const struct kernel_filter *wanted);
 
 /* A function's number, which is kept in *@known, plus 1, from the first time on. */
 uint32_t function_once(struct catalog *catalog, uint32_t *known, const char *name, uint32_t flags);

@@ -55,27 +55,51 @@ bool kernel_options_settle(struct kernel_options *options, struct kernel_filter 
 	return false;
 }
 
-bool kernel_follow(struct drain *drain, const struct record_options *options, pid_t pid)
+struct kernel_watch {
+	struct drain *drain;
+	const struct record_options *options;
+	struct happenings *happenings;
+	struct visit_source *visits; /* these two may be NULL */
+	struct event_source *events;
+};
+
+struct kernel_watch *kernel_prepare(struct drain *drain, const struct record_options *options)
 {
+	static struct kernel_watch watch;
 	const struct kernel_filter *wanted = &options->filter->kernel;
-	struct happenings *happenings =
-		happenings_create(drain->catalog, drain->roster.writer, wanted);
-	bool by_bpf = options->kernel.depth || options->kernel.wakers;
+
+	watch = (struct kernel_watch){ drain, options,
+				       .happenings = happenings_create(drain->catalog, wanted) };
+	watch.happenings->outside_too = records_outside(&options->kernel, wanted);
+	if (options->kernel.depth || options->kernel.wakers) {
+		watch.visits = visit_source_create(watch.happenings, options);
+		if (!watch.visits)
+			return NULL;
+	}
+	if (options->kernel.has_events)
+		watch.events = event_source_create(watch.happenings, options);
+	return options->kernel.has_events && !watch.events ? NULL : &watch;
+}
+
+bool kernel_follow(struct kernel_watch *watch, pid_t pid)
+{
+	const struct kernel_filter *wanted = watch->happenings->wanted;
 	bool switches = !wanted->no_event && !wanted->no_sched;
+	struct drain *drain = watch->drain;
 	int error = 0;
 
-	happenings->outside_too = records_outside(&options->kernel, wanted);
-	if (by_bpf && !visit_source_start(drain, happenings, options, pid))
+	if (watch->visits && !visit_source_follow(watch->visits, drain, pid))
 		return false;
 	if (!wanted->no_event)
-		error = task_source_start(drain, happenings, pid, switches && !by_bpf);
-	if (error && (options->verbose || wanted->event_full))
+		error = task_source_start(drain, watch->happenings, pid,
+					  switches && !watch->visits);
+	if (error && (watch->options->verbose || wanted->event_full))
 		say("scheduling and task events are not recorded: %s", perf_explain(error));
-	if (options->kernel.has_events && !event_source_start(drain, happenings, options, pid))
+	if (watch->events && !event_source_follow(watch->events, drain, pid))
 		return false;
-	if (switches && (by_bpf || !error))
+	if (switches && (watch->visits || !error))
 		trace_writer_set_info(drain->roster.writer, INFO_SCHEDULING, "recorded");
-	if (happenings->outside_too)
+	if (watch->happenings->outside_too)
 		trace_writer_set_info(drain->roster.writer, INFO_OUTSIDE, "events are recorded");
 	return true;
 }

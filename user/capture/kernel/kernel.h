@@ -5,8 +5,13 @@
 
 #include "user/capture/drain.h"
 
+struct kernel_watch;
+
 /*
- * Follows the threads of @pid and their descendants from now on. Call after the engine's own
- * source is added. Returns false, and has said why, if what was asked for cannot be had.
+ * Does all that is slow, such as hooking functions, which a started program would not wait for.
+ * It lasts as long as the recorder. Both say why, and fail, if what was asked for cannot be had.
  */
-bool kernel_follow(struct drain *drain, const struct record_options *options, pid_t pid);
+struct kernel_watch *kernel_prepare(struct drain *drain, const struct record_options *options);
+
+/* Follows the threads of @pid and their descendants. Call after the engine's source is added. */
+bool kernel_follow(struct kernel_watch *watch, pid_t pid);

@@ -25,6 +25,7 @@ struct visit_source {
 	struct kernel_bpf *skeleton;
 	struct ring_reader *ring;
 	perf_events faults[3];
+	uint32_t depth;
 	struct attacher *attacher; /* or NULL */
 	struct visit_posts posts;
 };
@@ -145,30 +146,44 @@ static int load(struct visit_source *source, const struct record_options *option
 	return source->ring ? kernel_bpf__attach(skeleton) : -errno;
 }
 
-bool visit_source_start(struct drain *drain, struct happenings *happenings,
-			const struct record_options *options, pid_t pid)
+static bool succeeded(const struct visit_source *source, int error)
+{
+	if (error)
+		say("cannot trace %s: %s", source->depth ? "the kernel" : "wakers",
+		    loader_explain(error));
+	return !error;
+}
+
+struct visit_source *visit_source_create(struct happenings *happenings,
+					 const struct record_options *options)
 {
 	struct visit_source *source = must_calloc(1, sizeof(*source));
-	uint32_t depth = options->kernel.depth;
-	int error;
+	bool ready;
 
 	source->source = (struct source){ poll_source, stop_source, destroy_source, NULL };
 	source->posts.happenings = happenings;
+	source->depth = options->kernel.depth;
+	loader_prepare(options->verbose);
+	ready = succeeded(source, loader_missing() ? -EPERM : load(source, options));
+	if (ready && source->depth > 1) {
+		source->attacher =
+			attacher_create(options, source->skeleton->obj, &source->posts.functions);
+		ready = source->attacher;
+	}
+	if (ready)
+		return source;
+	free(source);
+	return NULL;
+}
+
+bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t pid)
+{
+	int error = source->depth ? watch_faults(source, pid) : 0;
+
+	if (source->attacher)
+		trace_writer_set_info(drain->roster.writer, "kernel functions",
+				      attacher_summary(source->attacher));
 	source->posts.roster = &drain->roster;
 	drain_add_source(drain, &source->source);
-	loader_prepare(options->verbose);
-	error = loader_missing() ? -EPERM : load(source, options);
-	if (!error && depth > 1) {
-		source->attacher = attacher_create(options, source->skeleton->obj,
-						   &source->posts.functions, happenings->writer);
-		if (!source->attacher)
-			return false;
-	}
-	if (!error && depth)
-		error = watch_faults(source, pid);
-	if (!error)
-		error = follow_process(source, pid);
-	if (error)
-		say("cannot trace %s: %s", depth ? "the kernel" : "wakers", loader_explain(error));
-	return !error;
+	return succeeded(source, error ?: follow_process(source, pid));
 }

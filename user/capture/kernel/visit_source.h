@@ -4,6 +4,9 @@
 #include "user/capture/drain.h"
 #include "user/capture/kernel/happenings.h"
 
-/* Says what is wrong and returns false on failure. */
-bool visit_source_start(struct drain *drain, struct happenings *happenings,
-			const struct record_options *options, pid_t pid);
+struct visit_source;
+
+/* Both say what is wrong on failure, after which the recorder is to end. */
+struct visit_source *visit_source_create(struct happenings *happenings,
+					 const struct record_options *options);
+bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t pid);
