@@ -16,9 +16,11 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	$(BPF_CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.whole $<
 	$(BPFTOOL) gen object $@ $@.whole
 
+# The analyser does not know that libbpf frees what a skeleton hands it.
 $(SKELETONS): $(BUILD)/generated/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@.draft
+	@sed -i -e '1i // NOLINTBEGIN' -e '$$a // NOLINTEND' $@.draft
 	@mv $@.draft $@
 
 SKELETON_USERS := $(shell grep -rl --include='*.c' '\.skel\.h"' user tests/unit)
