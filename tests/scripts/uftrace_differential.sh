@@ -159,7 +159,10 @@ test_scheduling() {
 test_scheduling_of_threads() {
 	record varied threads --srcline
 	compare_at_random
-	expect_as_uftrace report --task
+	expect_as_uftrace report --task -f total,tid,func
+	# uftrace counts some of the time for which a task was pre-empted as its own.
+	uftrace report >uftrace.out
+	grep -q pre-empted uftrace.out || expect_as_uftrace report --task
 	expect_as_uftrace replay --srcline
 	expect_as_uftrace report --srcline
 	expect_as_uftrace graph --srcline
