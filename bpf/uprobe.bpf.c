@@ -7,6 +7,7 @@
 #include "bpf/uprobe_values.bpf.h"
 
 #define FAULTS (1 << 4 | 1 << 7 | 1 << 8 | 1 << 11) /* SIGILL, SIGBUS, SIGFPE, SIGSEGV */
+#define SIGNAL_GROUP_EXIT 4
 #define SIGCHLD 17
 #define SIGSTOP 19
 #define REGISTER_WORDS 32 /* more than struct pt_regs has, so that a mask bounds an index */
@@ -291,7 +292,8 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
-	struct uprobe_news news = { .wait_status = task->exit_code };
+	struct uprobe_news news = { .wait_status = task->exit_code,
+				    .ends_alone = !(task->signal->flags & SIGNAL_GROUP_EXIT) };
 	bool is_last = !task->signal->live.counter;
 
 	if (!following_of(task))

@@ -109,5 +109,6 @@ struct uprobe_news {
 	uint64_t stack_low; /* 0 if it could not be found */
 	uint64_t stack_high; /* 0 if a clone stays on its parent's stack */
 	int32_t wait_status;
+	uint32_t ends_alone; /* the rest of its process goes on */
 	char name[16];
 };

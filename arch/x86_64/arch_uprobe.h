@@ -7,6 +7,7 @@
 #include "format/uprobe.h"
 
 #define ARCH_RETURN_ADDRESS_BYTES 8
+#define ARCH_BREAKPOINT 0xcc
 #define ARCH_SYS_URETPROBE 335
 
 enum uprobe_cost {

@@ -238,6 +238,13 @@ test_drops_are_counted_where_they_happened() {
 	expect_equal "ping's depth" "$(grep -m 1 ping shown)" '  ping();'
 }
 
+test_process_that_is_patched_is_refused() {
+	build obedient
+	start_target "$WEFT" record -d outer.data ./obedient
+	expect_refusal 'code in memory is not that of its file' record -p "$TARGET"
+	order mix 3
+}
+
 test_refusals() {
 	expect_refusal 'no such process' record -p 2147483647
 	expect_refusal 'takes no program' record -p $$ true

@@ -203,7 +203,8 @@ static void start(struct drainer *drainer, struct destination *destination,
 		drainer->end_ns = monotonic_ns() + options->duration_ns;
 	notice_send(drainer->channel, NOTICE_STARTED, drainer->program, 0);
 	if (target.pid)
-		say("attached to %d, %s%s", target.pid, target.path,
+		say("attached to %d, %s, with probes on %zu of its functions%s", target.pid,
+		    target.path, uprobe_engine_function_count(drainer->uprobes),
 		    options->duration_ns ? "" : "; Ctrl-C ends the recording");
 	else if (options->verbose)
 		say("recording %s, pid %d, by %s", target.path, drainer->program,

@@ -97,19 +97,20 @@ static void call_library(struct uprobe_draft *draft, const struct part *part, si
 				    .site = draft_call_site(draft, part, import),
 				    .slot = -ARCH_RETURN_ADDRESS_BYTES,
 				    .exit_unsure = draft->options->entries_only };
-	bool is_traced = step.site && draft_add(draft, call, step);
+	bool returns = !step.exit_unsure && !import->never_returns;
+	bool ends_at_once = returns && returns_twice(name);
 
 	declare_stack(draft, call, name);
-	if (draft->options->entries_only || import->never_returns)
-		return;
-	if (returns_twice(name)) {
-		step.kind = STEP_CALL_ENDED;
-		if (is_traced)
-			draft_add(draft, call, step);
+	if (ends_at_once)
 		draft_add_arrival(draft, part, index + 1, STEP_LAND, 0);
-	} else if (is_traced) {
-		draft_add_arrival(draft, part, index + 1, STEP_RETURNED, step.site);
-	}
+	else if (returns && step.site)
+		step.exit_unsure =
+			!draft_add_arrival(draft, part, index + 1, STEP_RETURNED, step.site);
+	if (step.site && !draft_add(draft, call, step))
+		sites_skip_id(draft->sites, step.site, "some calls to it cannot take a uprobe");
+	step.kind = STEP_CALL_ENDED;
+	if (step.site && ends_at_once)
+		draft_add(draft, call, step);
 }
 
 static void call_directly(struct uprobe_draft *draft, const struct part *part, size_t index)

@@ -80,14 +80,16 @@ enum spot_rule {
 	SPOT_ENTRY = 1 << 0, /* of a function */
 	SPOT_NO_PUSH = 1 << 1,
 	SPOT_RETURN_IS_FREE = 1 << 2, /* it has a probe anyway */
+	SPOT_PAST_JOINS = 1 << 3, /* if need be, one that other paths reach too */
 };
 
 /* The cheapest instruction that runs whenever, and only when, the one at @index has just run. */
 struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t index,
 				   unsigned int rules);
 
-/* Adds a step for the moment when @part goes on at @index, after a call of @site or 0. */
-void draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size_t index,
+/* Adds a step for the moment when @part goes on at @index, after a call of @site or 0. Returns
+ * false if no instruction there can be probed. */
+bool draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size_t index,
 		       enum uprobe_step_kind kind, uint32_t site);
 
 /* The import that @instruction calls or jumps to, by its slot or its PLT entry; or NULL. */

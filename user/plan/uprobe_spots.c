@@ -64,7 +64,7 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 
 		here.instruction = &first[passed].is;
 		if (here.instruction->address != expected ||
-		    (passed &&
+		    (passed && !(rules & SPOT_PAST_JOINS && !best.instruction) &&
 		     marks_at(&draft->code->marks, expected) & (MARK_JUMPED_TO | MARK_PINNED)))
 			break;
 		cost = cost_of(draft, here.instruction, !passed && rules & SPOT_ENTRY);
@@ -89,24 +89,25 @@ struct uprobe_spot draft_find_spot(const struct uprobe_draft *draft, size_t inde
 	return best;
 }
 
-void draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size_t index,
+bool draft_add_arrival(struct uprobe_draft *draft, const struct part *part, size_t index,
 		       enum uprobe_step_kind kind, uint32_t site)
 {
 	bool has_exits = draft_part(draft, part)->need == NEEDS_EXITS;
 	struct uprobe_spot spot;
 
 	if (index >= draft->body.instructions.count)
-		return;
-	spot = draft_find_spot(draft, index, has_exits ? SPOT_RETURN_IS_FREE : 0);
-	if (spot.instruction)
-		draft_add(draft, spot.instruction,
-			  (struct uprobe_step){
-				  .kind = kind,
-				  .site = site,
-				  .is_disturbed = spot.is_disturbed,
-				  .lead = spot.instruction->address -
-					  draft->body.instructions.items[index].is.address,
-				  .slot = spot.pushed_bytes - ARCH_RETURN_ADDRESS_BYTES });
+		return true;
+	spot = draft_find_spot(draft, index,
+			       SPOT_PAST_JOINS | (has_exits ? SPOT_RETURN_IS_FREE : 0));
+	return spot.instruction &&
+	       draft_add(draft, spot.instruction,
+			 (struct uprobe_step){
+				 .kind = kind,
+				 .site = site,
+				 .is_disturbed = spot.is_disturbed,
+				 .lead = spot.instruction->address -
+					 draft->body.instructions.items[index].is.address,
+				 .slot = spot.pushed_bytes - ARCH_RETURN_ADDRESS_BYTES });
 }
 
 const struct import *draft_import(const struct uprobe_draft *draft,

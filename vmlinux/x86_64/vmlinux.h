@@ -42,6 +42,7 @@ struct vm_area_struct {
 };
 
 struct signal_struct {
+	unsigned int flags;
 	struct {
 		int counter;
 	} live;

@@ -28,6 +28,7 @@ static void follow(struct uprobe_engine *engine, pid_t pid)
 		process_remove(engine, process);
 		return;
 	}
+	process->is_older = true;
 	process->stale_tid = pid;
 	modules_refresh(engine, process);
 	thread_meet(engine, process, pid, 0, monotonic_ns());
@@ -67,7 +68,5 @@ const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid)
 	if (!process->has_probes && engine->failure)
 		return engine->failure;
 	follow_workers(engine, pid);
-	if (engine->options->verbose)
-		say("%zu functions have probes", engine->function_count);
 	return NULL;
 }

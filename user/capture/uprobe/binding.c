@@ -1,11 +1,13 @@
 /* Turns a plan into probes in one process. */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/capture/bpf/loader.h"
 #include "user/capture/uprobe/state.h"
-#include "user/symbols/image.h"
+#include "user/symbols/dynamic.h"
 
+#define COMPARED_BYTES 4096
 #define PROBE_NUMBER_LIMIT (1u << 28)
 
 static struct binding *add_binding(struct uprobe_engine *engine, struct followed_process *process)
@@ -120,6 +122,38 @@ static bool number_steps(struct uprobe_engine *engine, const struct uprobe_plan 
 	return true;
 }
 
+/*
+ * The kernel runs the file's instruction in place of a probe, and a probe inside another tool's
+ * patch would break that. Breakpoints do no harm.
+ */
+static bool code_is_as_in_file(const struct followed_process *process,
+			       const struct mapped_file *file, const struct uprobe_plan *plan)
+{
+	const struct image *image = module_image(file->module);
+	uint8_t found[COMPARED_BYTES];
+	uint64_t end = 0;
+
+	if (dynamic_relocates_code(module_dynamic(file->module)))
+		return true;
+	array_for_each(step, &plan->steps) {
+		uint64_t start = step->address - step->lead;
+		size_t size;
+		const uint8_t *expected =
+			step->address < end ? NULL : image_bytes(image, start, &size);
+
+		if (!expected)
+			continue;
+		size = MIN(size, sizeof(found));
+		end = start + size;
+		if (!mappings_read((pid_t)process->pid, file->bias + start, found, size))
+			return true;
+		for (size_t at = 0; at < size; at++)
+			if (found[at] != expected[at] && found[at] != ARCH_BREAKPOINT)
+				return false;
+	}
+	return true;
+}
+
 void bind_plan(struct uprobe_engine *engine, struct followed_process *process,
 	       struct mapped_file *file, const char *path, const struct uprobe_plan *plan)
 {
@@ -130,6 +164,18 @@ void bind_plan(struct uprobe_engine *engine, struct followed_process *process,
 	file->binding = binding;
 	binding->plan = plan;
 	binding->ready_ns = UINT64_MAX;
+	if (process->is_older && !code_is_as_in_file(process, file, plan)) {
+		fail(engine, file,
+		     must_strdup("its code in memory is not that of its file: another weft, or "
+				 "another tool, has patched it"));
+		return;
+	}
+	if (!engine->fill_in && process->is_settled && !thread_find(engine, process->pid)) {
+		fail(engine, file,
+		     must_strdup(
+			     "the kernel adds no probes once a process's first thread has ended"));
+		return;
+	}
 	if (!number_steps(engine, plan, &binding->first_probe)) {
 		fail(engine, file, must_strdup("the recording has too many probes"));
 		return;
@@ -151,7 +197,6 @@ void bind_plan(struct uprobe_engine *engine, struct followed_process *process,
 		return;
 	binding->ready_ns = monotonic_ns();
 	process->has_probes = true;
-	engine->function_count += plan->function_count;
 }
 
 void bind_loader(struct uprobe_engine *engine, struct followed_process *process,

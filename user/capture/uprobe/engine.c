@@ -198,6 +198,15 @@ void engine_tell_captures(struct uprobe_engine *engine, uint32_t probe,
 			     sizeof(*captures), BPF_ANY);
 }
 
+size_t uprobe_engine_function_count(const struct uprobe_engine *engine)
+{
+	size_t count = 0;
+
+	array_for_each(known, &engine->plans)
+		count += known->plan->function_count;
+	return count;
+}
+
 bool uprobe_engine_follows(const struct uprobe_engine *engine, pid_t pid)
 {
 	return process_find(engine, (uint32_t)pid);

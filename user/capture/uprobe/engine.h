@@ -30,5 +30,8 @@ const char *uprobe_engine_hold(struct uprobe_engine *engine, pid_t pid);
  */
 int uprobe_engine_take_stop(struct uprobe_engine *engine, pid_t tid, int wait_status);
 
+/* How many functions have had probes, each counted once. */
+size_t uprobe_engine_function_count(const struct uprobe_engine *engine);
+
 bool uprobe_engine_follows(const struct uprobe_engine *engine, pid_t pid);
 bool uprobe_engine_follows_any(const struct uprobe_engine *engine);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* The first thread's stack grows, but hardly by more. */
@@ -114,6 +115,13 @@ int mappings_open(pid_t tid, const struct mapping *mapping)
 	}
 	maps_close(&maps);
 	return fd;
+}
+
+bool mappings_read(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec ours = { bytes, size }, theirs = { (void *)address, size };
+
+	return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
 void mappings_find_stack(pid_t tid, uint64_t sp, uint64_t *low, uint64_t *high)

@@ -30,5 +30,8 @@ int mappings_list_code(pid_t tid, mapping_list *mappings);
  */
 int mappings_open(pid_t tid, const struct mapping *mapping);
 
+/* Returns whether all @size bytes could be read. */
+bool mappings_read(pid_t tid, uint64_t address, void *bytes, size_t size);
+
 /* The stack that holds @sp, or with 0 the first thread's. Leaves both alone if there is none. */
 void mappings_find_stack(pid_t tid, uint64_t sp, uint64_t *low, uint64_t *high);

@@ -140,16 +140,11 @@ static void list_files(const struct survey *survey)
 /* Until then, imports cannot be bound to the libraries that define them. */
 static bool loader_has_started_up(const struct survey *survey)
 {
-	struct r_debug state = { .r_version = 1, .r_state = RT_CONSISTENT };
-	char *path = must_format("/proc/%d/mem", survey->tid);
-	int fd = survey->process->loader_state ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	bool is_read = fd >= 0 && pread(fd, &state, sizeof(state),
-					(off_t)survey->process->loader_state) == sizeof(state);
+	uint64_t address = survey->process->loader_state;
+	struct r_debug state;
 
-	if (fd >= 0)
-		close(fd);
-	free(path);
-	return !is_read || (state.r_version && state.r_state == RT_CONSISTENT);
+	return !address || !mappings_read(survey->tid, address, &state, sizeof(state)) ||
+	       (state.r_version && state.r_state == RT_CONSISTENT);
 }
 
 static void put_executable_first(const struct survey *survey)

@@ -44,6 +44,7 @@ struct followed_process {
 	uint32_t layout; /* the catalog's number for its files, or 0 until that is needed */
 	uint32_t stale_tid; /* a thread by which to look at its modules again, or 0 */
 	bool is_held;
+	bool is_older; /* than the recording, so others may have changed its code */
 	bool is_settled; /* the modules that it started with have their probes */
 	bool has_probes;
 	uint64_t loader_state; /* the address of its struct r_debug, or 0 */
@@ -96,7 +97,6 @@ struct uprobe_engine {
 	uint32_t last_serial;
 	size_t hit_count;
 	size_t hit_bytes; /* of the record at hand */
-	size_t function_count; /* that have probes, in all processes */
 	char *failure; /* of the latest module that got none */
 };
 

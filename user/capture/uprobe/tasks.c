@@ -214,6 +214,12 @@ void tasks_take_news(struct uprobe_engine *engine, const struct uprobe_news *new
 	if (record->lost)
 		thread_note_loss(engine, thread, record->lost, record->time_ns);
 
+	if (record->kind == RECORD_THREAD_END && record->tid == record->pid && news->ends_alone &&
+	    process->has_probes && !engine->linker.has_multi)
+		catalog_add_gap(engine->catalog,
+				"process %u lost its probes when its first thread ended, as it "
+				"does on this kernel",
+				process->pid);
 	if (engine->fill_in) {
 		take_news_beside_patches(engine, process, thread, news);
 	} else if (record->kind == RECORD_CLONE) {
