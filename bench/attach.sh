@@ -1,14 +1,14 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # What uprobes cost, beside bpftrace recording the same entries and exits; and attaching at scale.
 
 PROBED_CALLS=200000
 
-# probed KEY COMMAND... keeps in BEST_NS[KEY] the least that the program has measured for a call.
+# probed KEY COMMAND... keeps in LEAST_NS[KEY] the least that the program has measured for a call.
 probed() {
 	local took
 	"${@:2}" >/dev/null 2>probed.err || fail "failed: ${*:2}" "$(tail -n 5 probed.err)"
 	took=$(awk '$1 == "took" { print $2 }' probed.err)
-	((took >= ${BEST_NS[$1]:-took + 1})) || BEST_NS[$1]=$took
+	((took >= ${LEAST_NS[$1]:-took + 1})) || LEAST_NS[$1]=$took
 }
 
 # by_bpftrace PROGRAM FUNCTION ACTION
@@ -18,7 +18,7 @@ by_bpftrace() {
 
 measure_uprobe() {
 	local program function run
-	local -A BEST_NS=()
+	local -A LEAST_NS=()
 
 	needs_uprobes
 	needs bpftrace
@@ -41,7 +41,7 @@ measure_uprobe() {
 
 # probed_row LABEL FUNCTION RIVAL TARGET
 probed_row() {
-	row "$1" "${BEST_NS[weft $2]} / 1000" "${BEST_NS[$3]} / 1000" "$4"
+	row "$1" "${LEAST_NS[weft $2]} / 1000" "${LEAST_NS[$3]} / 1000" "$4"
 }
 
 # Reads weft's messages, on the descriptor 4, up to the one that says so.

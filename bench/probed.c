@@ -1,4 +1,5 @@
-/* probed FUNCTION COUNT calls one of three functions, and prints the nanoseconds that a call took. */
+/* probed FUNCTION COUNT calls one of three functions, and prints the nanoseconds that a call took.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -140,10 +140,11 @@ test_workers_that_are_older() {
 	start_target
 	order fork
 	TARGET=$STARTER
-	attach
+	attach -k
 	order mix 9
+	order thread 0
 	detach
-	expect_calls mix=9 --tid "$(awk '$1 == "child" { print $2 }' said)"
+	expect_calls 'mix=9 sys_clone3>=1' --tid "$(awk '$1 == "child" { print $2 }' said)"
 }
 
 test_library_that_is_opened_later() {

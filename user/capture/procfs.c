@@ -1,13 +1,13 @@
 /* Reads what the kernel says in /proc and /sys. */
 #include "user/capture/procfs.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-#include "user/base/memory.h"
 
 char *procfs_line(const char *prefix, const char *path, ...)
 {
@@ -56,4 +56,35 @@ bool procfs_descends_from(pid_t pid, pid_t ancestor)
 bool procfs_is_descendant(pid_t pid)
 {
 	return procfs_descends_from(pid, getpid());
+}
+
+static bool stat_program(pid_t pid, struct stat *about)
+{
+	char *path = must_format("/proc/%d/exe", pid);
+	bool found = !stat(path, about);
+
+	free(path);
+	return found;
+}
+
+/* One that weft has just started has no descendants. */
+void procfs_list_family(pid_t pid, pid_list *family)
+{
+	struct stat program, about;
+	bool may_have_some = procfs_id(pid, "PPid:") != getpid() && stat_program(pid, &program);
+	DIR *processes = may_have_some ? opendir("/proc") : NULL;
+	const struct dirent *entry;
+
+	array_push(family, pid);
+	if (!processes)
+		return;
+	while ((entry = readdir(processes))) {
+		pid_t other = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (other > 0 && other != getpid() && other != getppid() &&
+		    stat_program(other, &about) && about.st_dev == program.st_dev &&
+		    about.st_ino == program.st_ino && procfs_descends_from(other, pid))
+			array_push(family, other);
+	}
+	closedir(processes);
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "user/base/memory.h"
+
 /*
  * Returns the rest of the first line that starts with @prefix, without the blanks and colon that
  * follow that, for the caller to free; or NULL. The path is a printf format.
@@ -12,6 +14,14 @@ char *procfs_line(const char *prefix, const char *path, ...) __attribute__((form
 
 /* A field of /proc/PID/status, such as "PPid:"; or 0. */
 pid_t procfs_id(pid_t pid, const char *field);
+
+typedef ARRAY(pid_t) pid_list;
+
+/*
+ * Appends @pid, and its descendants that run the same program, as a server's workers do. A shell's
+ * other children, or init's, are not what a user means.
+ */
+void procfs_list_family(pid_t pid, pid_list *family);
 
 bool procfs_descends_from(pid_t pid, pid_t ancestor);
 bool procfs_is_descendant(pid_t pid); /* of this process */

@@ -29,7 +29,7 @@ int perf_open(const struct perf_event_attr *attributes, pid_t tid, int cpu)
 }
 
 /* Returns whether there are new ones. */
-static bool list_threads(thread_list *threads, pid_t pid)
+static bool list_threads_of(thread_list *threads, pid_t pid)
 {
 	char *path = must_format("/proc/%d/task", pid);
 	DIR *folder = opendir(path);
@@ -53,16 +53,28 @@ static bool list_threads(thread_list *threads, pid_t pid)
 	return threads->count > known;
 }
 
+static bool list_threads(thread_list *threads, const pid_list *family)
+{
+	bool has_new = false;
+
+	array_for_each(pid, family)
+		has_new |= list_threads_of(threads, *pid);
+	return has_new;
+}
+
 int perf_follow(perf_events *events, struct perf_event_attr attributes, pid_t pid, bool per_cpu,
 		perf_opened_fn *opened, void *context)
 {
 	int first_cpu = per_cpu ? 0 : ANY_CPU, last_cpu = per_cpu ? get_nprocs_conf() - 1 : ANY_CPU;
 	thread_list threads = { 0 };
+	pid_list family = { 0 };
 	size_t next = 0;
 	int error = 0;
 
 	attributes.inherit = true;
-	for (int listing = 0; listing < MOST_LISTINGS && list_threads(&threads, pid); listing++) {
+	procfs_list_family(pid, &family);
+	for (int listing = 0; listing < MOST_LISTINGS && list_threads(&threads, &family);
+	     listing++) {
 		for (; next < threads.count; next++) {
 			for (int cpu = first_cpu; cpu <= last_cpu && !error; cpu++) {
 				int fd = perf_open(&attributes, threads.items[next], cpu);
@@ -76,6 +88,7 @@ int perf_follow(perf_events *events, struct perf_event_attr attributes, pid_t pi
 		}
 	}
 	array_free(&threads);
+	array_free(&family);
 	return error;
 }
 

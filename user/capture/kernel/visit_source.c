@@ -16,6 +16,7 @@
 #include "user/capture/kernel/attacher.h"
 #include "user/capture/kernel/perf.h"
 #include "user/capture/kernel/visit_posts.h"
+#include "user/capture/procfs.h"
 
 #define RING_BYTES ((size_t)16 << 20)
 #define SLEEPS_RING_BYTES ((size_t)4 << 20)
@@ -123,6 +124,18 @@ static int follow_process(struct visit_source *source, pid_t pid)
 	return error;
 }
 
+/* Its workers may have ended by now. */
+static int follow_family(struct visit_source *source, pid_t pid)
+{
+	pid_list family = { 0 };
+
+	procfs_list_family(pid, &family);
+	for (size_t at = 1; at < family.count; at++)
+		follow_process(source, family.items[at]);
+	array_free(&family);
+	return follow_process(source, pid);
+}
+
 static int load(struct visit_source *source, const struct record_options *options)
 {
 	const struct kernel_filter *wanted = &options->filter->kernel;
@@ -185,5 +198,5 @@ bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t
 				      attacher_summary(source->attacher));
 	source->posts.roster = &drain->roster;
 	drain_add_source(drain, &source->source);
-	return succeeded(source, error ?: follow_process(source, pid));
+	return succeeded(source, error ?: follow_family(source, pid));
 }

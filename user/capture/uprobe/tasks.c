@@ -23,6 +23,7 @@ struct followed_thread *thread_find(const struct uprobe_engine *engine, uint32_t
 
 static void thread_remove(struct uprobe_engine *engine, struct followed_thread *thread)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that list */
 	DL_DELETE(thread->process->threads, thread);
 	HASH_DEL(engine->threads, thread);
 	free(thread);
