@@ -105,6 +105,7 @@ static __always_inline void begin_visit(struct kernel_thread *thread)
 
 	thread->depth = thread->too_deep = 0;
 	thread->in_fault = false;
+	thread->sleep_state = 0; /* in case its return to the CPU was missed */
 	if (unclean && !tell_of_loss(thread))
 		thread->lost++;
 }

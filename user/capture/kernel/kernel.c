@@ -85,6 +85,7 @@ bool kernel_follow(struct kernel_watch *watch, pid_t pid)
 {
 	const struct kernel_filter *wanted = watch->happenings->wanted;
 	bool switches = !wanted->no_event && !wanted->no_sched;
+	enum switch_role role = watch->visits ? SWITCHES_AS_BACKSTOP : SWITCHES_WANTED;
 	struct drain *drain = watch->drain;
 	int error = 0;
 
@@ -92,7 +93,7 @@ bool kernel_follow(struct kernel_watch *watch, pid_t pid)
 		return false;
 	if (!wanted->no_event)
 		error = task_source_start(drain, watch->happenings, pid,
-					  switches && !watch->visits);
+					  switches ? role : SWITCHES_UNWANTED);
 	if (error && (watch->options->verbose || wanted->event_full))
 		say("scheduling and task events are not recorded: %s", perf_explain(error));
 	if (watch->events && !event_source_follow(watch->events, drain, pid))

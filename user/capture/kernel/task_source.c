@@ -30,6 +30,7 @@ struct task_source {
 	struct source source;
 	struct happenings *happenings;
 	struct roster *roster;
+	enum switch_role role;
 	struct perf_reader *reader;
 	ARRAY(struct news) news; /* of this round */
 	uint32_t new_task_shape, name_shape;
@@ -69,6 +70,18 @@ static void post_switch(struct task_source *source, const struct news *news)
 				      POST_ENTER, post.time_ns);
 	}
 	happening_send(source->roster, news->tid, &post, NULL);
+}
+
+/* The other source's comes a moment earlier, and then these find no frame. */
+static void back_up_switch(struct task_source *source, const struct news *news)
+{
+	for (enum happening what = HAPPENING_SLEEP; what <= HAPPENING_PREEMPTION; what++) {
+		uint32_t known = source->happenings->functions[what];
+		const struct post post = { news->time_ns, POST_LEAVE, .code = known - 1 };
+
+		if (known && !(news->misc & PERF_RECORD_MISC_SWITCH_OUT))
+			happening_send(source->roster, news->tid, &post, NULL);
+	}
 }
 
 static void post_mark(struct task_source *source, uint32_t tid, enum happening what,
@@ -119,7 +132,9 @@ static bool poll_source(struct source *base, struct roster *roster)
 		perf_reader_poll(source->reader, roster->round->span.end_ns, take_record, source);
 
 	array_for_each(news, &source->news) {
-		if (news->type == PERF_RECORD_SWITCH)
+		if (news->type == PERF_RECORD_SWITCH && source->role == SWITCHES_AS_BACKSTOP)
+			back_up_switch(source, news);
+		else if (news->type == PERF_RECORD_SWITCH)
 			post_switch(source, news);
 		else if (news->type == PERF_RECORD_FORK)
 			post_new_task(source, news);
@@ -142,13 +157,14 @@ static void destroy_source(struct source *base)
 	free(source);
 }
 
-int task_source_start(struct drain *drain, struct happenings *happenings, pid_t pid, bool switches)
+int task_source_start(struct drain *drain, struct happenings *happenings, pid_t pid,
+		      enum switch_role role)
 {
 	const struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.exclude_kernel = true,
-		.context_switch = switches,
+		.context_switch = role != SWITCHES_UNWANTED,
 		.task = true,
 		.comm = true,
 	};
@@ -157,6 +173,7 @@ int task_source_start(struct drain *drain, struct happenings *happenings, pid_t 
 
 	source->source = (struct source){ .poll = poll_source, .destroy = destroy_source };
 	source->happenings = happenings;
+	source->role = role;
 	source->roster = &drain->roster;
 	source->reader =
 		perf_reader_create(RING_BYTES / (get_nprocs() > FEW_CPUS ? MANY_CPUS_SHARE : 1));
