@@ -165,11 +165,11 @@ static void details_are_formatted(void **state)
 	values_put_number(&values, 0x15, 2);
 	values_put_number(&values, 12, 8);
 	values_put_number(&values, (uint64_t)-2, 4);
-	values_put_string(&values, "\xe2\x80\xaez\xe2\x80", 6, true);
+	values_put_string(&values, "\xe2\x80\xa8z\xe2\x80", 6, true);
 	values_put_symbol(&values, 1, "_ZN1n1fEv");
 	expect_text(&shape, &values, values.count - 1,
 		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT "
-		    "in=box{text=\"\\xe2\\x80\\xaez\\xe2\\x80\"..., code=&n::f}");
+		    "in=box{text=\"\\xe2\\x80\\xa8z\\xe2\\x80\"..., code=&n::f}");
 	expect_text(&shape, &values, 6,
 		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT in=box{text=?, code=?}");
 }

@@ -179,13 +179,11 @@ static const struct signature *find_builtin(struct cookbook *book, const char *n
 	return found;
 }
 
-/* A program's own function may share a name, but not a prototype, with one of libc's. */
-static bool is_standard(const struct module *module, const struct trace_function *function)
+static bool is_c_library(const struct module *module)
 {
 	const char *soname = dynamic_soname(module_dynamic(module));
 
-	return function->flags & FUNCTION_LIBRARY_CALL || !strcmp(soname, "libc.so.6") ||
-	       !strcmp(soname, "libm.so.6");
+	return !strcmp(soname, "libc.so.6") || !strcmp(soname, "libm.so.6");
 }
 
 static bool read_dwarf(struct cookbook *book, struct module *module,
@@ -207,14 +205,18 @@ static bool read_dwarf(struct cookbook *book, struct module *module,
 
 /* Returns a prototype, or @spare filled from DWARF, or NULL. */
 static const struct signature *find_signature(struct cookbook *book, struct module *module,
-					      const struct trace_function *function,
+					      const struct trace_function *function, bool is_named,
 					      struct signature *spare)
 {
 	const struct signature *found = prototypes_find(book->options->prototypes, function->name);
+	bool is_call = function->flags & FUNCTION_LIBRARY_CALL;
 
-	if (!found && is_standard(module, function))
+	/* A program's own function may share a name, but not a prototype, with one of libc's. */
+	if (!found && (is_call || is_c_library(module)))
 		found = find_builtin(book, function->name);
-	if (!found && read_dwarf(book, module, function, spare))
+	/* Unpacking libc's debug file, where there is one, would slow every start with -a. */
+	if (!found && (is_named || !is_call || !is_c_library(module)) &&
+	    read_dwarf(book, module, function, spare))
 		found = spare;
 	return found || strcmp(function->name, "main") != 0 ? found : find_builtin(book, "main");
 }
@@ -328,7 +330,8 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 	struct signature spare = { 0 };
 	const struct signature *signature =
 		order.known_arguments || order.known_result || order.hidden ?
-			find_signature(book, module, function, &spare) :
+			find_signature(book, module, function, order.askers.count || order.hidden,
+				       &spare) :
 			NULL;
 	struct recipes recipes = { .entry.without_floats = vantage == BY_PROBE,
 				   .exit.without_floats = vantage == BY_PROBE };
