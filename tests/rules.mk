@@ -14,6 +14,9 @@ $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(BUILD)/unit/h
 		$(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
 
+# It stands in for a few of the catalog's functions, and the first definition wins.
+$(BUILD)/unit/pairing_test: override LDFLAGS += -Wl,--allow-multiple-definition
+
 .PHONY: units test
 units: $(UNIT_PROGRAMS)
 

@@ -42,29 +42,11 @@ uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t 
 	return address == HIDDEN ? NO_FUNCTION : catalog_function(catalog, address);
 }
 
-/* No function has values, so nothing asks where an address lies. */
+/* No function has values. */
 const struct recipes *const *catalog_recipes(const struct catalog *catalog)
 {
 	(void)catalog;
 	return NULL;
-}
-
-const struct module_span *catalog_spans(struct catalog *catalog, uint32_t layout)
-{
-	(void)catalog, (void)layout;
-	abort();
-}
-
-const char *catalog_symbol_at(struct catalog *catalog, uint32_t layout, uint64_t address)
-{
-	(void)catalog, (void)layout, (void)address;
-	abort();
-}
-
-uint32_t catalog_call_site(struct catalog *catalog, uint32_t layout, uint64_t return_address)
-{
-	(void)catalog, (void)layout, (void)return_address;
-	abort();
 }
 
 /* Events as text: `a` enters, `)` exits, `!` unwinds, `?` closes, `^` suspends, `+a` resumes. */
