@@ -85,6 +85,22 @@ test_ctrl_z_and_fg() {
 	expect_calls mix=3001000
 }
 
+# Under ptrace, a stopped program's state is "t".
+test_ctrl_z_and_fg_under_uprobes() {
+	needs_uprobes
+	start_driven 'record --engine=uprobe'
+	term send-keys C-z
+	await shows Stopped
+	await is_in_state "$TARGET" t
+	enter fg
+	enter 30
+	await shows '^did 30$'
+	term send-keys C-c
+	await shows '^prompt:$'
+	expect_last_status 130
+	expect_calls mix=1030
+}
+
 test_hangup_keeps_the_trace() {
 	start_driven record
 	term kill-server

@@ -1,4 +1,5 @@
 /* Probes the ways out of a part: its returns, and its jumps to other functions. */
+#include "user/plan/names.h"
 #include "user/plan/uprobe_draft.h"
 
 void draft_need(struct uprobe_draft *draft, const struct part *part, enum uprobe_need need)
@@ -50,8 +51,9 @@ static bool go_on_in(struct uprobe_draft *draft, const struct part *part,
 		     const struct instruction *jump, const struct part *to)
 {
 	bool is_patched = draft->plan->fills_in && to->kind == PART_FUNCTION;
+	bool is_thunk = to->symbol && name_is_toolchain_code(to->symbol->name); /* a retpoline */
 
-	if (!part_is_readable(to) || is_patched)
+	if (!part_is_readable(to) || is_patched || is_thunk)
 		return leave(draft, part, jump);
 	draft_need(draft, to, draft_part(draft, part)->need);
 	return true;

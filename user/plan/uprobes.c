@@ -6,9 +6,8 @@
 #include "user/plan/sweep.h"
 #include "user/plan/uprobe_draft.h"
 
-#define ENTRY_BYTES                                                                   \
-	(UINT8_MAX + 1) /* hold every instruction that an entry's probe could move to \
-			 */
+/* The most by which a probe moves on. */
+#define ENTRY_BYTES (UINT8_MAX + 1)
 
 #define NO_SPOT "none of its first instructions can take a uprobe"
 #define NOT_A_CALL "a jump enters it in the middle of another function's frame"

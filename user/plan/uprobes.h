@@ -30,8 +30,7 @@ struct uprobe_step {
 	uint8_t kind;
 	uint8_t condition; /* for arch_condition_holds */
 	uint8_t reading; /* an enum uprobe_reading */
-	uint8_t lead; /* bytes by which it has moved on from the entry or the return that it tells
-		       */
+	uint8_t lead; /* how far it has moved on from the entry or the return that it tells */
 	bool has_return_probe : 1;
 	bool exit_unsure : 1; /* it may end unseen */
 	bool is_disturbed : 1; /* the registers are no longer as at the entry or the return */

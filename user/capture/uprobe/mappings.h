@@ -20,8 +20,7 @@ static inline bool mappings_share_file(const struct mapping *a, const struct map
 	return a->device == b->device && a->inode == b->inode;
 }
 
-/* One mapping for each file that is mapped as code, highest first. Returns 0 or a negative errno.
- */
+/* One for each file that is mapped as code, highest first. Returns 0 or a negative errno. */
 int mappings_list_code(pid_t tid, mapping_list *mappings);
 
 /*

@@ -48,8 +48,7 @@ static bool reaches_the_call(bool through_filter)
 	_exit(false);
 }
 
-/* Under a filter of weft's own, a kernel without that call cannot be told from one that needs it.
- */
+/* If weft has a filter itself, a kernel that lacks the call looks like one that filters it. */
 bool uretprobes_pass_seccomp(void)
 {
 	return reaches_the_call(true) || (prctl(PR_GET_SECCOMP) <= 0 && !reaches_the_call(false));

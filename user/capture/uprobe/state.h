@@ -152,8 +152,7 @@ void hits_take_fault(struct uprobe_engine *engine, const struct uprobe_hit *faul
 
 /* modules.c */
 
-/* Gives probes to the modules that a stale process has gained, and takes them from those it lost.
- */
+/* Gives probes to the modules that a stale process has gained; those it has lost lose theirs. */
 void modules_refresh(struct uprobe_engine *engine, struct followed_process *process);
 void modules_release(struct uprobe_engine *engine, struct followed_process *process);
 
