@@ -81,7 +81,7 @@ struct kernel_watch *kernel_prepare(struct drain *drain, const struct record_opt
 	return options->kernel.has_events && !watch.events ? NULL : &watch;
 }
 
-bool kernel_follow(struct kernel_watch *watch, pid_t pid)
+bool kernel_follow(struct kernel_watch *watch, pid_t pid, bool preloaded)
 {
 	const struct kernel_filter *wanted = watch->happenings->wanted;
 	bool switches = !wanted->no_event && !wanted->no_sched;
@@ -89,7 +89,7 @@ bool kernel_follow(struct kernel_watch *watch, pid_t pid)
 	struct drain *drain = watch->drain;
 	int error = 0;
 
-	if (watch->visits && !visit_source_follow(watch->visits, drain, pid))
+	if (watch->visits && !visit_source_follow(watch->visits, drain, pid, preloaded))
 		return false;
 	if (!wanted->no_event)
 		error = task_source_start(drain, watch->happenings, pid,

@@ -13,5 +13,8 @@ struct kernel_watch;
  */
 struct kernel_watch *kernel_prepare(struct drain *drain, const struct record_options *options);
 
-/* Follows the threads of @pid and their descendants. Call after the engine's source is added. */
-bool kernel_follow(struct kernel_watch *watch, pid_t pid);
+/*
+ * Follows the threads of @pid and their descendants. Call after the engine's source is added.
+ * @preloaded says that libweft.so is starting in it.
+ */
+bool kernel_follow(struct kernel_watch *watch, pid_t pid, bool preloaded);

@@ -9,4 +9,5 @@ struct visit_source;
 /* Both say what is wrong on failure, after which the recorder is to end. */
 struct visit_source *visit_source_create(struct happenings *happenings,
 					 const struct record_options *options);
-bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t pid);
+bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t pid,
+			 bool preloaded);
