@@ -125,8 +125,13 @@ static enum pair_stop feed(struct thread *thread, int64_t turn, uint32_t code, u
 			   union raw_payload payload)
 {
 	struct raw_event slots[2] = { raw_event_make(ticks += 20, code, sp) };
-	struct pair_run run = { workspace, &span, turn, slots,
-				.end = slots + 1 + raw_has_payload(code >> RAW_KIND_SHIFT) };
+	struct pair_run run = {
+		.workspace = workspace,
+		.span = &span,
+		.turn = turn,
+		.next = slots,
+		.end = slots + 1 + raw_has_payload(code >> RAW_KIND_SHIFT),
+	};
 
 	memcpy(&slots[1], &payload, sizeof(payload));
 	return pairing_run(&thread->pairing, &run);
