@@ -81,7 +81,7 @@ struct kernel_wake_record {
 	struct waker waker;
 };
 
-/* A thread is followed if it has one. The recorder gives the first, with all zeroes. */
+/* A thread is followed if it has one. The recorder gives the first, with no tid yet. */
 struct kernel_thread {
 	uint32_t tid;
 	uint32_t lost; /* records that were dropped since the last that was written */

@@ -194,7 +194,7 @@ static void start(struct drainer *drainer, struct destination *destination,
 	else if ((obstacle = uprobe_engine_attach(drainer->uprobes, target.pid)))
 		refuse(drainer, destination, &target, obstacle);
 	facts_at_start(drainer->writer, options, target.path, target.module);
-	if (!kernel_follow(kernel, target.pid ?: drainer->program) ||
+	if (!kernel_follow(kernel, target.pid ?: drainer->program, !target.by_uprobes) ||
 	    !destination_commit(destination))
 		give_up(drainer, destination, 1);
 	drainer->has_children = true;

@@ -112,9 +112,10 @@ static int watch_faults(struct visit_source *source, pid_t pid)
 	return error;
 }
 
-static int follow_process(struct visit_source *source, pid_t pid)
+/* Until libweft.so has said where it lies, any system call may be its own. */
+static int follow_process(struct visit_source *source, pid_t pid, bool preloaded)
 {
-	static const struct kernel_thread unseen;
+	const struct kernel_thread unseen = { .own_bytes = preloaded ? UINT64_MAX : 0 };
 	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	int error = fd < 0 ? -errno :
 			     bpf_map_update_elem(bpf_map__fd(source->skeleton->maps.threads), &fd,
@@ -125,15 +126,15 @@ static int follow_process(struct visit_source *source, pid_t pid)
 }
 
 /* Its workers may have ended by now. */
-static int follow_family(struct visit_source *source, pid_t pid)
+static int follow_family(struct visit_source *source, pid_t pid, bool preloaded)
 {
 	pid_list family = { 0 };
 
 	procfs_list_family(pid, &family);
 	for (size_t at = 1; at < family.count; at++)
-		follow_process(source, family.items[at]);
+		follow_process(source, family.items[at], false);
 	array_free(&family);
-	return follow_process(source, pid);
+	return follow_process(source, pid, preloaded);
 }
 
 static int load(struct visit_source *source, const struct record_options *options)
@@ -189,7 +190,8 @@ struct visit_source *visit_source_create(struct happenings *happenings,
 	return NULL;
 }
 
-bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t pid)
+bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t pid,
+			 bool preloaded)
 {
 	int error = source->depth ? watch_faults(source, pid) : 0;
 
@@ -198,5 +200,5 @@ bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t
 				      attacher_summary(source->attacher));
 	source->posts.roster = &drain->roster;
 	drain_add_source(drain, &source->source);
-	return succeeded(source, error ?: follow_family(source, pid));
+	return succeeded(source, error ?: follow_family(source, pid, preloaded));
 }
