@@ -200,5 +200,5 @@ bool visit_source_follow(struct visit_source *source, struct drain *drain, pid_t
 				      attacher_summary(source->attacher));
 	source->posts.roster = &drain->roster;
 	drain_add_source(drain, &source->source);
-	return succeeded(source, error ?: follow_family(source, pid, preloaded));
+	return succeeded(source, error ?: follow_family(source, pid, preloaded && source->depth));
 }
