@@ -2,10 +2,10 @@
 # How the benchmark runs a tracer, times it, and prints a row of figures.
 
 # The command line of the tracer $1, whose trace is $1.data, for its command $2. Sets TRACER.
-# weft runs with its defaults, and uftrace without scheduling events.
+# Both run with their defaults, which include scheduling events.
 tracer() {
 	TRACER=("$WEFT")
-	[[ $1 == weft ]] || TRACER=(uftrace --no-event)
+	[[ $1 == weft ]] || TRACER=(uftrace)
 	TRACER+=("$2" -d "$1.data" --no-pager)
 }
 
@@ -69,7 +69,7 @@ added_us() {
 # Leaves the tracer $1's count of each function in $1.calls, and prints their sum.
 count_calls() {
 	tracer "$1" report
-	"${TRACER[@]}" -f call --demangle=no 2>"$1.err" | sum_calls >"$1.calls"
+	"${TRACER[@]}" -f call --demangle=no --no-event 2>"$1.err" | sum_calls >"$1.calls"
 	awk -F '\t' '{ sum += $2 } END { printf "%.0f\n", sum; exit !sum }' "$1.calls" ||
 		fail "$1 recorded no call" "$(<"$1.err")"
 }

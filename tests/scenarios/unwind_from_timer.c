@@ -39,7 +39,7 @@ TRACED unsigned spin(void)
 
 	on_timer(0);
 	while (taken < SAMPLES)
-		sum += mix(sum) + calls_first(reads_caller) + labs(sum);
+		sum += mix(sum) + calls_first(reads_caller) + labs((long)sum);
 	return sum;
 }
 

@@ -78,7 +78,7 @@ bool source_post(struct roster *roster, uint32_t tid, const struct post *post,
 
 static void settle_in(struct lane *lane)
 {
-	if (lane->is_newcomer)
+	if (lane->inbox && lane->is_newcomer)
 		lane->inbox->newcomers--;
 	lane->is_newcomer = false;
 }

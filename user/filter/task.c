@@ -218,14 +218,14 @@ static inline void pop(struct output *output, const struct event *event)
 
 	task->owner_kept = scope->shown;
 	if (task->holds && task->held.count) {
-		if (scope->is_sought &&
-		    (event->time_ns >= scope->earns_at_ns || event->kind == EVENT_SUSPEND)) {
+		bool earned = scope->is_sought && (event->time_ns >= scope->earns_at_ns ||
+						   event->kind == EVENT_SUSPEND);
+
+		if (earned || scope->held_at < task->released) {
 			release(output, task->held.count);
-		} else if (scope->held_at >= task->released) {
+		} else {
 			task->held.count = scope->held_at - task->released;
 			task->owner_kept = false;
-		} else {
-			release(output, task->held.count);
 		}
 	}
 	if (task->owner_kept)
