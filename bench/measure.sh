@@ -66,17 +66,21 @@ added_us() {
 	echo $((BEST_US[$1] - BEST_US[untraced]))
 }
 
-# Leaves the tracer $1's count of each function in $1.calls, and prints their sum.
+# Leaves the tracer $1's count of each function in $1.calls, and prints their sum. A C++
+# constructor or destructor has two symbols, of which each tracer takes another.
 count_calls() {
 	tracer "$1" report
-	"${TRACER[@]}" -f call --demangle=no --no-event 2>"$1.err" | sum_calls >"$1.calls"
+	"${TRACER[@]}" -f call --demangle=no --no-event 2>"$1.err" |
+		sed -E 's/([CD])2([EI])/\11\2/' | sum_calls >"$1.calls"
 	awk -F '\t' '{ sum += $2 } END { printf "%.0f\n", sum; exit !sum }' "$1.calls" ||
 		fail "$1 recorded no call" "$(<"$1.err")"
 }
 
-# uftrace cannot patch every function, so only those that both saw are compared.
+# uftrace cannot patch every function, so only those that both saw are compared. It also counts
+# the second return of a setjmp as a call, and does not count a call that a longjmp leaves.
 check_counts() {
 	awk -F '\t' 'NR == FNR { weft[$1] = $2; next }
+		$1 == "_setjmp" || $1 == "duk__js_execute_bytecode_inner" { next }
 		{ all += $2 }
 		!($1 in weft) { next }
 		{ common += $2 }

@@ -252,8 +252,8 @@ in_kernel() {
 			-d shallow.data ./visits
 		weft record -E shop:sale -E sched:sched_process_fork@kernel -d events.data ./probes
 		weft record -k -T 'touch@read=page-fault' -d counted.data ./visits
-		su nobody -c 'weft record -d quiet.data ./visits' 2>quiet.err
-		su nobody -c 'weft record -v -d quiet.data ./visits' 2>verbose.err
+		start-stop-daemon -S -c nobody -n none -a weft -- record -d quiet.data ./visits 2>quiet.err
+		start-stop-daemon -S -c nobody -n none -a weft -- record -v -d quiet.data ./visits 2>verbose.err
 	END
 	expect_visits -d visits.data
 	expect_scheduling -d visits.data

@@ -175,7 +175,9 @@ static const struct example {
 	{ "report -s speed", 1,
 	  "weft: unknown field 'speed' for -s; choose from total, total-avg, total-min, total-max, "
 	  "self, self-avg, self-min, self-max, call, size, total-stdv, self-stdv, total-min-ts, "
-	  "total-max-ts, self-min-ts, self-max-ts, cpu-count, cpu-mask, cpu-list, func\n" },
+	  "total-max-ts, self-min-ts, self-max-ts, cpu-count, cpu-mask, cpu-list, off-cpu, "
+	  "anon-growth, major-faults, minor-faults, cycles, instructions, cache-refs, "
+	  "cache-misses, branches, branch-misses, func\n" },
 	{ "replay -D 0", 1,
 	  "weft: bad value '0' for -D (--depth): expected a whole number from 1 to 2147483647\n" },
 	{ "replay --chrome", 1, "weft: uftrace's option --chrome is not supported yet\n" },

@@ -135,9 +135,6 @@ static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t s
 
 	if (unlikely(event + 1 == run->end || at->out >= workspace->nesting.events + BLOCK_EVENTS))
 		return 0;
-	/* Where the next event lies depends on this one, so the processor cannot read ahead itself.
-	 */
-	__builtin_prefetch(event + PREFETCH_EVENTS);
 	head = read_sample(event + 1);
 	room = howmany(sizeof(head) + head.bytes, RAW_BYTES);
 	function = head.kind == RAW_EXIT ? at->top->function : function_of(workspace, site);
@@ -181,6 +178,8 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 		uint64_t time_ns = tick_span_short_ns(span, offset);
 		uint32_t code = raw_event_code(event);
 
+		/* The lines are in another CPU's cache, and may be far away. */
+		__builtin_prefetch(next + PREFETCH_EVENTS);
 		if (unlikely(offset > limit || time_ns < last_ns))
 			break;
 		if (with_values && code >> RAW_KIND_SHIFT == RAW_VALUES) {

@@ -38,6 +38,7 @@
 
 /* Its end. In: %eax = code, %rdx = address. A register may hold \more bytes. */
 .macro COMMIT name, bytes, more
+	prefetchw 512(%rsi,%rcx)	/* takes a line back from the recorder in good time */
 	shl	$16, %rdx
 	mov	%rdx, 8(%rsi,%rcx)
 	mov	%eax, 6(%rsi,%rcx)
