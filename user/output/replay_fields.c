@@ -59,8 +59,11 @@ static char *field_delta(char *at, struct replay_fields *fields, const struct re
 	uint64_t previous_ns = fields->tasks[line->task].previous_ns;
 
 	fields->tasks[line->task].previous_ns = line->time_ns;
-	return put_time_or_blank(at, fields, line->time_ns - previous_ns,
-				 line->time_ns <= previous_ns);
+	/* Two lines may well fall in one step of the clock. */
+	return put_time_or_blank(
+		at, fields, line->time_ns - previous_ns,
+		line->time_ns < previous_ns ||
+			line->time_ns == fields->session->catalog->extents[line->task].first_ns);
 }
 
 static char *field_elapsed(char *at, struct replay_fields *fields, const struct replay_line *line)
