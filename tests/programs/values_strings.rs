@@ -1,5 +1,13 @@
 // How Rust passes strings and pairs. A comment that starts with > is a line of `replay -a`.
-use std::hint::black_box;
+
+// The one in std::hint is newer than Debian 12's compiler.
+#[inline(always)]
+fn black_box<T>(value: T) -> T {
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &value as *const T) };
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 struct Span {
     start: u16,
