@@ -95,6 +95,16 @@
 	cmp	$STUB_COUNT << STUB_SHIFT, %rax
 .endm
 
+/* Aligns the stack for C. A leave undoes it. */
+.macro ALIGNED_FRAME
+	push	%rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset %rbp, 0
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	and	$-16, %rsp
+.endm
+
 	.text
 
 HOOK hook_entry
@@ -202,12 +212,7 @@ END hook_gate
 
 /* Builds a struct arch_call. Intercepted functions follow the ABI, so flags are dead. */
 FUNCTION hook_intercept, (SLOT + 8)
-	push	%rbp
-	.cfi_adjust_cfa_offset 8
-	.cfi_rel_offset %rbp, 0
-	mov	%rsp, %rbp
-	.cfi_def_cfa_register %rbp
-	and	$-16, %rsp
+	ALIGNED_FRAME
 	push	8(%rbp)
 	addq	$JUMP_BYTES, (%rsp)
 	push	(%rbp)
@@ -308,12 +313,7 @@ END scope_exit
 
 /* Calls %rax(%rcx, %rsi, %rdx), keeping what SAVE has not saved. */
 FUNCTION call_c
-	push	%rbp
-	.cfi_adjust_cfa_offset 8
-	.cfi_rel_offset %rbp, 0
-	mov	%rsp, %rbp
-	.cfi_def_cfa_register %rbp
-	and	$-16, %rsp
+	ALIGNED_FRAME
 	.irp	register, %rdi, %rdi, %r8, %r9, %r10, %r11
 	push	\register
 	.endr
