@@ -31,6 +31,11 @@ void __wrap_tick_span_advance(struct tick_span *span)
 				    .short_length = UINT32_MAX };
 }
 
+int64_t __wrap_tick_span_now(const struct tick_span *span)
+{
+	return span->length;
+}
+
 /* The ids are made up. */
 int __wrap_tgkill(pid_t pid __attribute__((unused)), pid_t tid __attribute__((unused)),
 		  int number __attribute__((unused)))

@@ -15,7 +15,7 @@ $(BUILD)/pic/%.o: COMPILE += -fno-sanitize-coverage=inline-8bit-counters,pc-tabl
 endif
 
 FUZZ_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c))
-FUZZ_WRAPS := exit fclose fopen message_log_to tgkill tick_span_advance
+FUZZ_WRAPS := exit fclose fopen message_log_to tgkill tick_span_advance tick_span_now
 
 # libFuzzer has a main(), and weft's stands beside the table of commands.
 $(BUILD)/obj/cmd/no_main.o: $(BUILD)/obj/cmd/main.c.o

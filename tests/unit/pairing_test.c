@@ -63,12 +63,27 @@ static struct stack_set stacks;
 static struct thread one, two;
 static uint64_t ticks;
 
-static const struct tick_span span = { .start_ticks = 1000,
-				       .start_ns = 5000,
-				       .end_ns = 5000 + (1 << 29),
-				       .length = 1 << 30,
-				       .short_length = 1 << 30,
-				       .ns_per_tick = INT64_C(1) << 31 };
+static const struct tick_span first_span = { .start_ticks = 1000,
+					     .start_ns = 5000,
+					     .end_ns = 5000 + (1 << 29),
+					     .length = 1 << 30,
+					     .short_length = 1 << 30,
+					     .ns_per_tick = INT64_C(1) << 31 };
+static struct tick_span span;
+static int64_t ticks_since_span;
+
+/* In place of the clock. */
+int64_t tick_span_now(const struct tick_span *present)
+{
+	return present->length + ticks_since_span;
+}
+
+static void next_round(void)
+{
+	span.start_ticks += span.length;
+	span.start_ns = span.end_ns;
+	span.end_ns += span.length / 2;
+}
 
 static void collect(void *context, const struct event *events, size_t count)
 {
@@ -102,6 +117,8 @@ static void start_thread(struct thread *thread, uint64_t home)
 static int set_up(void **state)
 {
 	(void)state;
+	span = first_span;
+	ticks_since_span = 0;
 	ticks = span.start_ticks;
 	workspace = pair_workspace_create(NULL);
 	start_thread(&one, HOME);
@@ -170,6 +187,69 @@ static void test_times_are_interpolated(void **state)
 	assert_int_equal(one.last_ns, 6020);
 	ticks = span.start_ticks + span.length;
 	assert_int_equal(feed(&one, WHOLE_TURN, 'a', HOME, (union raw_payload){ 0 }), PAIR_TOO_NEW);
+}
+
+static void test_a_round_that_is_held_up_leaves_later_events_alone(void **state)
+{
+	(void)state;
+	ticks += 100 * span.length;
+	ticks_since_span = 100 * span.length;
+	assert_int_equal(feed(&one, WHOLE_TURN, 'a', HOME, (union raw_payload){ 0 }), PAIR_TOO_NEW);
+	ticks_since_span = 0;
+	assert_int_equal(feed(&one, WHOLE_TURN, 'a', HOME, (union raw_payload){ 0 }), PAIR_AT_END);
+}
+
+/* Reads @event, if there is one, up to a letter of @kind from @time_ns, and then that. */
+static void deliver(const struct raw_event *event, enum post_kind kind, uint64_t time_ns)
+{
+	const struct letter letter = { .post = { time_ns, kind, .code = 's' } };
+	struct pair_run run = { workspace, &span,	    WHOLE_TURN,
+				event,	   event + !!event, .letter = &letter };
+
+	if (event)
+		assert_int_equal(pairing_run(&one.pairing, &run), PAIR_TOO_NEW);
+	assert_true(pairing_take_letter(&one.pairing, &run));
+}
+
+static enum pair_stop offer(const struct raw_event *event)
+{
+	return pairing_run(&one.pairing, &(struct pair_run){ workspace, &span, WHOLE_TURN, event,
+							     .end = event + 1 });
+}
+
+/* The thread reads the clock, loses the CPU, and writes the event while a round is being read. */
+static void test_a_late_event_waits_for_the_switch_back(void **state)
+{
+	(void)state;
+	raw(&one, RAW_ENTRY, 'a', HOME);
+	for (int error_ns = 0; error_ns <= 2000; error_ns += 2000) {
+		const struct raw_event late =
+			raw_event_make(span.start_ticks + 10000, 'b', HOME - 16);
+
+		deliver(NULL, POST_ENTER, span.start_ns + 6000 - error_ns);
+		next_round();
+		assert_int_equal(offer(&late), PAIR_TOO_NEW);
+		assert_int_equal(offer(&late), PAIR_TOO_NEW);
+		next_round();
+		deliver(&late, POST_LEAVE_TOP, span.start_ns + 100);
+		assert_int_equal(offer(&late), PAIR_AT_END);
+		ticks = span.start_ticks + 1000;
+		raw(&one, RAW_EXIT, 0, HOME - 16);
+	}
+	assert_string_equal(one.text, "as)b)s)b)");
+}
+
+static void test_a_late_event_waits_one_round_for_a_lost_switch(void **state)
+{
+	const struct raw_event late = raw_event_make(ticks + 100, 'b', HOME - 16);
+
+	(void)state;
+	raw(&one, RAW_ENTRY, 'a', HOME);
+	deliver(NULL, POST_ENTER, span.start_ns + 1000);
+	assert_int_equal(offer(&late), PAIR_TOO_NEW);
+	next_round();
+	assert_int_equal(offer(&late), PAIR_AT_END);
+	assert_string_equal(one.text, "as?b");
 }
 
 static void test_an_endless_tail_chain_stays_flat(void **state)
@@ -380,6 +460,9 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
 		TEST(test_times_are_interpolated),
+		TEST(test_a_round_that_is_held_up_leaves_later_events_alone),
+		TEST(test_a_late_event_waits_for_the_switch_back),
+		TEST(test_a_late_event_waits_one_round_for_a_lost_switch),
 		TEST(test_an_endless_tail_chain_stays_flat),
 		TEST(test_a_frame_without_a_stub_closes_at_the_next_event),
 		TEST(test_longjmp_leaves_inlined_scopes_too),

@@ -313,6 +313,23 @@ static bool next_is_long(const struct pair_run *run)
 	return raw_is_memory(kind) || kind == RAW_ANNOTATION;
 }
 
+/*
+ * A thread can enter the kernel between reading the clock and writing its event, which then has to
+ * wait for the letters of its return. If it came back during this round, they come with the next.
+ * The time of an event from before the span is too rough to compare.
+ */
+static bool awaits_return(struct pairing *pairing, const struct pair_run *run, int64_t offset,
+			  uint64_t time_ns)
+{
+	if (offset > 0 && time_ns >= pairing->overlay_ns)
+		return false;
+	if (run->letter)
+		return true;
+	if (!pairing->awaited_ns)
+		pairing->awaited_ns = run->span->end_ns;
+	return pairing->awaited_ns == run->span->end_ns;
+}
+
 static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 {
 	const struct tick_span *span = run->span;
@@ -339,8 +356,7 @@ static enum pair_stop run_all(struct pairing *pairing, struct pair_run *run)
 		if (tick_span_is_yet_to_come(span, offset) ||
 		    (offset > until && offset <= span->length))
 			return PAIR_TOO_NEW;
-		/* The thread entered the kernel between reading the clock and writing the event. */
-		if (pairing->overlay.count && run->letter && time_ns < pairing->overlay_ns)
+		if (pairing->overlay.count && awaits_return(pairing, run, offset, time_ns))
 			return PAIR_TOO_NEW;
 		if (offset > turn)
 			return PAIR_OUT_OF_TURN;
@@ -420,8 +436,10 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 		taken = apply(run->workspace, raw_event_make(0, post->code, post->address),
 			      post->payload, offset <= run->turn);
 	} else if (post->kind == POST_ENTER) {
-		if (!pairing->overlay.count)
+		if (!pairing->overlay.count) {
 			pairing->overlay_ns = post->time_ns;
+			pairing->awaited_ns = 0;
+		}
 		array_push(&pairing->overlay, post->code);
 		nesting_emit(nesting, EVENT_ENTRY, post->code);
 	} else if (post->kind == POST_LEAVE) {

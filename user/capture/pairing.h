@@ -28,6 +28,8 @@ struct pairing {
 	/* The functions of the frames that sources have put above the program's. */
 	ARRAY(uint32_t) overlay;
 	uint64_t overlay_ns; /* when the outermost was entered */
+	uint64_t awaited_ns; /* the end of the round in which an event began to wait for them; or 0
+			      */
 
 	/* Values that wait for their function to report itself; and a hash of each watched one. */
 	ARRAY(struct event) held_values;

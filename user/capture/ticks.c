@@ -71,3 +71,8 @@ void tick_span_advance(struct tick_span *span)
 			(int64_t)(((__int128)(span->end_ns - span->start_ns) << 32) / span->length);
 	span->short_length = UINT64_MAX / (span->ns_per_tick | 1);
 }
+
+int64_t tick_span_now(const struct tick_span *span)
+{
+	return (int64_t)((span->vdso_clock ? monotonic_ns() : arch_ticks()) - span->start_ticks);
+}

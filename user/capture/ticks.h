@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/param.h>
 
 #include "format/ring.h"
 
@@ -50,11 +51,19 @@ static inline uint64_t tick_span_short_ns(const struct tick_span *span, uint64_t
 	return span->start_ns + (offset * (uint64_t)span->ns_per_tick >> 32);
 }
 
-/* An event from seconds into the future is nonsense, and no reason to wait. */
+/* The offset of this moment. */
+int64_t tick_span_now(const struct tick_span *span);
+
+/*
+ * An event from seconds into the future is nonsense, and no reason to wait. The future begins now,
+ * which is long after the span's end if a busy machine or a slow disk has held the round up.
+ */
 static inline bool tick_span_is_yet_to_come(const struct tick_span *span, int64_t offset)
 {
-	return offset > span->length && offset - span->length < INT64_C(1) << 32 &&
-	       (uint64_t)(offset - span->length) <= span->short_length;
+	const int64_t margin = (int64_t)MIN(span->short_length, UINT32_MAX);
+
+	return offset > span->length &&
+	       (offset - span->length <= margin || offset - tick_span_now(span) <= margin);
 }
 
 /* An event's time, even if its offset is nonsense. */
