@@ -2,13 +2,14 @@
 #include "user/capture/drain.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "user/base/clock.h"
 #include "user/base/message.h"
+#include "user/capture/call_cost.h"
 #include "user/capture/snapshots.h"
+#include "user/capture/switches.h"
 
 /* A busy thread fills the first segment in 10 ms. Short rounds keep its blocks in the cache. */
 #define SHORTEST_PAUSE_NS (200 * NS_PER_US)
@@ -148,22 +149,6 @@ static void warn_snapshots(struct drain *drain)
 				"earlier time");
 }
 
-static void learn_call_cost(struct drain *drain)
-{
-	uint64_t ticks = __atomic_load_n(&drain->pool.header->calibration_ticks, __ATOMIC_RELAXED);
-	char text[32];
-
-	if (drain->call_cost_ns > 0 || !ticks || ticks > UINT32_MAX)
-		return;
-	drain->call_cost_ns =
-		(double)ticks * (double)drain->round.span.ns_per_tick / 0x1p32 / CALIBRATION_CALLS;
-	snprintf(text, sizeof(text), "%.1f ns", drain->call_cost_ns);
-	trace_writer_set_info(drain->roster.writer, INFO_CALL_COST, text);
-	snprintf(text, sizeof(text), "%.1f MHz",
-		 1000 * 0x1p32 / (double)drain->round.span.ns_per_tick);
-	trace_writer_set_info(drain->roster.writer, INFO_TICK_RATE, text);
-}
-
 /* Returns how many blocks it read to their ends. */
 static size_t read_lanes(struct drain *drain)
 {
@@ -191,20 +176,6 @@ static size_t read_lanes(struct drain *drain)
 	return blocks;
 }
 
-/* Switches make threads take turns, so only a program that throws one pays for that. */
-static void expect_switches(struct drain *drain)
-{
-	if (drain->expects_switches ||
-	    !__atomic_load_n(&drain->pool.header->switches_tracing, __ATOMIC_SEQ_CST))
-		return;
-	drain->expects_switches = true;
-	trace_writer_set_info(drain->roster.writer, INFO_FILTERED, "when recording");
-	drain->roster.filter = drain->round.filter = catalog_expect_switches(drain->catalog);
-	array_for_each(lane, &drain->roster.lanes)
-		if ((*lane)->task && !(*lane)->finished && !(*lane)->task->filter)
-			lane_refilter(*lane, drain->round.filter);
-}
-
 uint64_t drain_round(struct drain *drain)
 {
 	struct tick_span *span = &drain->round.span;
@@ -218,7 +189,8 @@ uint64_t drain_round(struct drain *drain)
 	roster_adopt(&drain->roster);
 	for (struct source *source = drain->sources; source; source = source->next)
 		hurry |= source->poll(source, &drain->roster);
-	expect_switches(drain);
+	if (!drain->expects_switches)
+		drain->expects_switches = switches_expect(&drain->roster, drain->catalog);
 	blocks = read_lanes(drain);
 	roster_sweep(&drain->roster);
 	pool_settle(&drain->pool, drain->roster.lanes.count, drain->busy.count);
@@ -226,7 +198,9 @@ uint64_t drain_round(struct drain *drain)
 	if (snapshots_are_asked_for(drain->round.snapshots))
 		warn_snapshots(drain);
 	snapshots_serve(drain->round.snapshots);
-	learn_call_cost(drain);
+	if (drain->call_cost_ns <= 0)
+		drain->call_cost_ns =
+			call_cost_learn(drain->pool.header, span, drain->roster.writer);
 	if (!drain->roster.other_tasks &&
 	    span->end_ns - drain->flushed_ns >= drain->flush_every_ns) {
 		roster_flush(&drain->roster);
