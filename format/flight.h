@@ -25,6 +25,9 @@ bool trace_flight_is_burdened(struct trace_writer *writer);
 struct trace_snapshot *trace_snapshot_take(struct trace_writer *writer, uint64_t end_ns,
 					   const char *reason);
 
+/* A gap that holds as of this snapshot, and is not to stay in the writer. */
+void trace_snapshot_add_gap(struct trace_snapshot *snapshot, const char *text);
+
 /*
  * Writes a trace to @fd. If the disk or the writer's max_bytes leaves too little room, the oldest
  * events stay out, and @shortened says so. Returns 0 or a negative errno.

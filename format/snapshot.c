@@ -57,6 +57,12 @@ struct trace_snapshot *trace_snapshot_take(struct trace_writer *writer, uint64_t
 	return NULL;
 }
 
+void trace_snapshot_add_gap(struct trace_snapshot *snapshot, const char *text)
+{
+	put_entry(&snapshot->entries, CATALOG_GAP,
+		  (struct scanner){ .at = (const uint8_t *)text, .left = strlen(text) + 1 });
+}
+
 void trace_snapshot_free(struct trace_snapshot *snapshot)
 {
 	pthread_mutex_lock(&snapshot->writer->lock);
@@ -240,7 +246,7 @@ int trace_snapshot_save(const struct trace_snapshot *snapshot, int fd, bool *sho
 	int error = -ENOMEM;
 
 	*shortened = false;
-	if (list_all(&saving)) {
+	if (!snapshot->entries.failed && list_all(&saving)) {
 		fit_chunks(&saving, options->flight_bytes);
 		error = write_what_fits(&saving, fd, shortened);
 	}

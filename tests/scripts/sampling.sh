@@ -265,6 +265,24 @@ test_snapshots_hold_the_latest_samples() {
 	wait $front
 }
 
+test_a_snapshot_has_the_notes_of_its_moment() {
+	local front
+	needs_uprobes
+	build spinner
+	mkfifo line
+	"$WEFT" record --sample=1 --flight=1M ./spinner await_line <line >said 2>weft.err &
+	front=$!
+	exec 3>line
+	await grep -q ready said
+	kill -USR2 $front
+	await test -e weft.data.1
+	capture shown weft report -d weft.data.1
+	expect_match shown.err 'there are no samples'
+	echo >&3
+	wait $front
+	expect_equal 'notes at the end' "$(weft report 2>&1 | grep -c 'no samples')" 1
+}
+
 test_a_snapshot_tells_of_lost_samples() {
 	local front
 	lose_samples --flight=1M

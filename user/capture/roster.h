@@ -3,11 +3,13 @@
 
 #include <sys/types.h>
 
+#include "format/flight.h"
 #include "user/capture/lane.h"
 
 /* Tasks that have no lanes, as sampled ones. Their owner also flushes and settles the file. */
 struct other_tasks {
 	void (*restate)(void *context); /* each, for a snapshot */
+	void (*add_gaps)(void *context, struct trace_snapshot *snapshot); /* as they stand now */
 	void *context;
 };
 

@@ -187,6 +187,7 @@ static bool is_due(const struct snapshots *snapshots, const struct wish *wish)
 static void take(struct snapshots *snapshots, struct wish *wish)
 {
 	struct trace_writer *writer = snapshots->roster->writer;
+	const struct other_tasks *others = snapshots->roster->other_tasks;
 	uint64_t end_ns = wish->crashed ? snapshots->roster->round->span.end_ns : wish->time_ns;
 
 	if (!trace_flight_is_burdened(writer))
@@ -195,6 +196,8 @@ static void take(struct snapshots *snapshots, struct wish *wish)
 		skip(snapshots, wish->reason, "earlier ones are still being written");
 		return;
 	}
+	if (others)
+		others->add_gaps(others->context, wish->snapshot);
 	array_push(&snapshots->taken, *wish);
 	if (!snapshots->saver && pthread_create(&snapshots->saver, NULL, save_all, snapshots))
 		snapshots->saver = 0; /* then they are saved at the end */

@@ -79,6 +79,8 @@ void session_free(struct session *session); /* and says nothing */
 
 typedef ARRAY(char *) sentence_list;
 
+#define add_sentence(list, ...) array_push(list, must_format(__VA_ARGS__))
+
 /* What session_close() will say that the trace lacks. */
 sentence_list session_gaps(const struct session *session);
 void sentences_free(sentence_list *sentences);

@@ -31,8 +31,6 @@ void session_report_unmatched(const struct session *session)
 		say("no event lies in the range of -r; elapsed times need a unit, as in 1ms~2ms");
 }
 
-#define add_sentence(list, ...) array_push(list, must_format(__VA_ARGS__))
-
 static void list_damage(const struct session *session, sentence_list *gaps)
 {
 	const struct trace_damage *damage = trace_reader_damage(session->reader);

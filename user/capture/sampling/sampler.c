@@ -285,6 +285,16 @@ static void restate(void *context)
 	tally_write(&sampler->tally, sampler->feed, sampler->drain->roster.writer);
 }
 
+static void add_gaps(void *context, struct trace_snapshot *snapshot)
+{
+	struct sampler *sampler = context;
+	sentence_list gaps = tally_gaps(&sampler->tally, sampler->feed);
+
+	array_for_each(gap, &gaps)
+		trace_snapshot_add_gap(snapshot, *gap);
+	sentences_free(&gaps);
+}
+
 static bool poll_source(struct source *source, struct roster *roster)
 {
 	struct sampler *sampler = (struct sampler *)source;
@@ -319,6 +329,7 @@ static void destroy_source(struct source *source)
 {
 	struct sampler *sampler = (struct sampler *)source;
 	uint64_t now_ns = monotonic_ns();
+	sentence_list gaps = tally_gaps(&sampler->tally, sampler->feed);
 	struct sampled_thread *thread, *next;
 
 	HASH_ITER(hh, sampler->threads, thread, next)
@@ -327,7 +338,9 @@ static void destroy_source(struct source *source)
 		task_set_end(sampler->first_task, TASK_ENDED, sampler->first_status,
 			     sampler->first_task->about.end_ns);
 	tally_write(&sampler->tally, sampler->feed, sampler->drain->roster.writer);
-	tally_tell_gaps(&sampler->tally, sampler->feed, sampler->drain->catalog);
+	array_for_each(gap, &gaps)
+		catalog_add_gap(sampler->drain->catalog, "%s", *gap);
+	sentences_free(&gaps);
 	feed_destroy(sampler->feed, sampler->drain->catalog);
 	walker_destroy(sampler->walker);
 	binaries_free(&sampler->binaries);
@@ -352,7 +365,7 @@ struct sampler *sampler_create(struct drain *drain, const struct record_options 
 	sampler->walker = walker_create(&sampler->binaries);
 	sampler->first_status = -1;
 	trace_writer_set_sample_period(drain->roster.writer, sampler->tally.period_ns);
-	sampler->tasks = (struct other_tasks){ restate, sampler };
+	sampler->tasks = (struct other_tasks){ restate, add_gaps, sampler };
 	drain->roster.other_tasks = &sampler->tasks;
 	drain_add_source(drain, &sampler->source);
 	return sampler;

@@ -25,7 +25,7 @@ void tally_write(const struct sample_tally *tally, struct feed *feed, struct tra
 }
 
 static void tell_unsampled_time(const struct sample_tally *tally, const struct feed_state *state,
-				uint64_t cpu_ns, struct catalog *catalog)
+				uint64_t cpu_ns, sentence_list *gaps)
 {
 	uint64_t due = cpu_ns / tally->period_ns, seen = tally->taken + state->lost_records;
 	uint64_t missing = due > seen ? due - seen : 0;
@@ -35,43 +35,45 @@ static void tell_unsampled_time(const struct sample_tally *tally, const struct f
 
 	if (!tally->taken ||
 	    (missing > USUAL_LEFTOVER_PERIODS && 100 * missing > USUAL_LEFTOVER_PERCENT * due))
-		catalog_add_gap(catalog,
-				"%s no samples: %sa thread gives one only after %.3g ms on a CPU, "
-				"so short lives need a higher --sample=HZ",
-				what, state->without_kernel ? "the kernel gives none, and " : "",
-				(double)tally->period_ns / NS_PER_MS);
+		add_sentence(gaps,
+			     "%s no samples: %sa thread gives one only after %.3g ms on a CPU, "
+			     "so short lives need a higher --sample=HZ",
+			     what, state->without_kernel ? "the kernel gives none, and " : "",
+			     (double)tally->period_ns / NS_PER_MS);
 	free(what);
 }
 
 static void tell_cuts(const struct sample_tally *tally, const struct feed_state *state,
-		      struct catalog *catalog)
+		      sentence_list *gaps)
 {
 	char *limit = state->without_bpf ?
 			      must_format("64 KiB; more takes BPF, but %s", state->without_bpf) :
 			      must_format("%" PRIu64 " KiB, the limit at this rate",
 					  state->stack_limit_bytes >> 10);
 
-	catalog_add_gap(catalog,
-			"%" PRIu64 " of %" PRIu64 " stacks are under [cut]: their code has neither "
-			"unwind tables nor frame pointers, or they are deeper than %s",
-			tally->cut, tally->taken, limit);
+	add_sentence(gaps,
+		     "%" PRIu64 " of %" PRIu64 " stacks are under [cut]: their code has neither "
+		     "unwind tables nor frame pointers, or they are deeper than %s",
+		     tally->cut, tally->taken, limit);
 	if (state->crowded_out)
-		catalog_add_gap(catalog,
-				"%" PRIu64
-				" stacks came too fast to be copied beyond 64 KiB; lower the rate",
-				state->crowded_out);
+		add_sentence(gaps,
+			     "%" PRIu64
+			     " stacks came too fast to be copied beyond 64 KiB; lower the rate",
+			     state->crowded_out);
 	free(limit);
 }
 
-void tally_tell_gaps(const struct sample_tally *tally, struct feed *feed, struct catalog *catalog)
+sentence_list tally_gaps(const struct sample_tally *tally, struct feed *feed)
 {
 	struct feed_state state = feed_state(feed);
+	sentence_list gaps = { 0 };
 
 	if (state.was_throttled)
-		catalog_add_gap(catalog, "the kernel held samples back; lower the rate, or raise "
-					 "kernel.perf_event_max_sample_rate");
+		add_sentence(&gaps, "the kernel held samples back; lower the rate, or raise "
+				    "kernel.perf_event_max_sample_rate");
 	else
-		tell_unsampled_time(tally, &state, feed_cpu_ns(feed), catalog);
+		tell_unsampled_time(tally, &state, feed_cpu_ns(feed), &gaps);
 	if (100 * tally->cut > USUAL_CUT_PERCENT * tally->taken)
-		tell_cuts(tally, &state, catalog);
+		tell_cuts(tally, &state, &gaps);
+	return gaps;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/capture/sampling/feed.h"
+#include "user/timeline/session.h"
 
 struct sample_tally {
 	uint32_t rate_hz;
@@ -12,5 +13,5 @@ struct sample_tally {
 /* Sets the lines of `weft info`. */
 void tally_write(const struct sample_tally *tally, struct feed *feed, struct trace_writer *writer);
 
-/* At the end. */
-void tally_tell_gaps(const struct sample_tally *tally, struct feed *feed, struct catalog *catalog);
+/* What the samples so far leave out. */
+sentence_list tally_gaps(const struct sample_tally *tally, struct feed *feed);
