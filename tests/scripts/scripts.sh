@@ -31,6 +31,17 @@ test_scripts_run_as_under_uftrace() {
 	done
 }
 
+test_names_beyond_ascii_print_in_the_c_locale() {
+	local script
+	write_scripts
+	echo 'void café(void) {} int main(void) { café(); }' | gcc -pg -x c - -o named
+	weft record --no-libcall ./named
+	for script in show.py show.lua; do
+		LC_ALL=C weft script -S $script >got
+		expect_match got '^> 1 café$'
+	done
+}
+
 test_values_keep_their_types() {
 	cat >values.c <<-'END'
 		struct point { int x, y; };

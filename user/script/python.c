@@ -1,4 +1,5 @@
 /* Runs scripts in CPython, through its stable ABI, so that any version from 3.8 on will do. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/types.h>
@@ -183,8 +184,12 @@ static bool load(const char *path, const char *source, text_list *functions)
 	static const char *const key_names[KEYS] = { "tid",	"depth",  "timestamp",
 						     "address", "name",	  "duration",
 						     "args",	"retval", "remark" };
+	int *utf8_mode = dlsym(RTLD_DEFAULT, "Py_UTF8Mode");
 	object *globals, *code;
 
+	/* Embedded, it would take the C locale for ASCII, and fail to print a name beyond that. */
+	if (utf8_mode)
+		*utf8_mode = 1;
 	py.Py_InitializeEx(0);
 	globals = new_globals(path);
 	code = py.Py_CompileString(source, path, FILE_INPUT);
