@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "user/filter/kernel_filter.h"
+
 #define MARK_WORD_LIMIT 6
 #define LARGEST_LUMP_NS 10000
 
@@ -41,7 +43,7 @@ void allocations_declare(struct catalog *catalog)
 			catalog,
 			&(struct trace_function){ names[mark],
 						  .flags = FUNCTION_EVENT | FUNCTION_MEMORY },
-			"[event]");
+			EVENT_MODULE);
 		catalog_add_shape(catalog, &shapes[mark]);
 	}
 }

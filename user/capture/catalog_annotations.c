@@ -3,6 +3,7 @@
 
 #include "format/annotation.h"
 #include "user/capture/catalog_state.h"
+#include "user/filter/kernel_filter.h"
 
 #define NAME_LIMIT 100000
 
@@ -18,12 +19,12 @@ static const struct kind {
 	struct value_field field;
 } kinds[] = {
 	[WEFT_BEGIN_] = { 0, ANNOTATION_MODULE, { 0 } },
-	[WEFT_MARK_] = { FUNCTION_EVENT, "[event]", { "text", .type = VALUE_STRING } },
+	[WEFT_MARK_] = { FUNCTION_EVENT, EVENT_MODULE, { "text", .type = VALUE_STRING } },
 	[WEFT_COUNTER_] = { FUNCTION_EVENT | FUNCTION_COUNTER,
-			    "[event]",
+			    EVENT_MODULE,
 			    { "value", .type = VALUE_SIGNED, .size = 8 } },
 	[WEFT_COUNTER_REAL_] = { FUNCTION_EVENT | FUNCTION_COUNTER,
-				 "[event]",
+				 EVENT_MODULE,
 				 { "value", .type = VALUE_FLOAT, .size = 8 } },
 };
 

@@ -1,5 +1,6 @@
 /* The catalog's part in values: it numbers shapes, and names the addresses that values hold. */
 #include "user/capture/catalog_state.h"
+#include "user/filter/kernel_filter.h"
 #include "user/values/places.h"
 
 struct call_site {
@@ -35,7 +36,7 @@ static uint32_t watch_mark(struct catalog *catalog, bool is_variable)
 	uint32_t *mark = &catalog->watch_marks[is_variable];
 
 	if (!*mark)
-		*mark = catalog_number_function(catalog, &event, "[event]") + 1;
+		*mark = catalog_number_function(catalog, &event, EVENT_MODULE) + 1;
 	return *mark - 1;
 }
 

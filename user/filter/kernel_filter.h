@@ -6,9 +6,9 @@
 
 #include "format/trace.h"
 
-/* What follows the @ in a pattern for these. */
+/* The modules of these. After the @ of a pattern, the brackets may be left out. */
 #define KERNEL_MODULE "kernel"
-#define EVENT_MODULE "event"
+#define EVENT_MODULE "[event]"
 
 /* Lines of `weft info` that a trace has if it holds these. */
 #define INFO_SCHEDULING "scheduling"

@@ -139,8 +139,13 @@ bool pattern_has_module(const struct pattern *pattern)
 
 bool pattern_matches_module(const struct pattern *pattern, const char *path)
 {
-	return !pattern->module ||
-	       !strncmp(basename(path), pattern->module, strlen(pattern->module));
+	const char *name;
+
+	if (!pattern->module)
+		return true;
+	name = basename(path);
+	name += *name == '[' && *pattern->module != '[';
+	return !strncmp(name, pattern->module, strlen(pattern->module));
 }
 
 bool pattern_matches_all(const struct pattern *pattern)
