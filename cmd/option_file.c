@@ -4,23 +4,26 @@
  */
 #include "cmd/option_file.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "user/base/memory.h"
 #include "user/base/message.h"
+#include "user/base/utf8.h"
 
 #define SCRIPT_MARK "uftrace-option:"
 
-static bool continues_line(const char *at)
+/* The length of what parts two words at @at, or 0. */
+static size_t gap_length(const char *at)
 {
-	return at[0] == '\\' && (at[1] == '\n' || at[1] == '\r');
+	if (*at == '\\' && strchr("\r\n", at[1 + strspn(at + 1, " \t")]))
+		return 1;
+	return blank_length(at);
 }
 
 static char *skip_blanks(char *at)
 {
-	while (isspace((unsigned char)*at) || *at == '#' || continues_line(at))
-		at += *at == '#' ? strcspn(at, "\r\n") : 1;
+	while (gap_length(at) || *at == '#')
+		at += *at == '#' ? strcspn(at, "\r\n") : gap_length(at);
 	return at;
 }
 
@@ -29,7 +32,7 @@ static char *cut_word(const char *what, const char *path, char *at)
 {
 	char *out = at;
 
-	while (*at && !isspace((unsigned char)*at)) {
+	while (*at && !gap_length(at)) {
 		size_t length;
 
 		if (*at != '"' && *at != '\'') {
@@ -43,7 +46,7 @@ static char *cut_word(const char *what, const char *path, char *at)
 		out = (char *)memmove(out, at + 1, length) + length;
 		at += length + 2;
 	}
-	at += *at != '\0';
+	at += gap_length(at);
 	*out = '\0';
 	return at;
 }

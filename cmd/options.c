@@ -8,6 +8,7 @@
 #include "cmd/option_file.h"
 #include "cmd/option_stages.h"
 #include "user/base/message.h"
+#include "user/capture/program.h"
 #include "user/script/script.h"
 
 /* getopt_long() returns this plus the row's number for a long option. */
@@ -153,6 +154,19 @@ bool options_run_program(const struct options *options)
 	return options->command->bit & FOR_RECORDING || options->record_first;
 }
 
+/* A stray word in an option file looks like a program, and the options after it like arguments. */
+static void pass_over_program(char **words)
+{
+	char *path = program_find(*words);
+
+	if (!path)
+		die("'%s' in the --opt-file is neither an option nor a program; remove it, or put "
+		    "it "
+		    "in quotes with the value before it",
+		    *words);
+	free(path);
+}
+
 /* The command line and an option file have one form. The last program that is named counts. */
 static void take_words(struct parser *parser, struct options *options, char **words)
 {
@@ -168,6 +182,9 @@ static void take_words(struct parser *parser, struct options *options, char **wo
 		if (!ended)
 			take_options(parser, options, &words);
 	}
+	if (*words && options->arguments && *options->arguments &&
+	    (!options->command || options_run_program(options)))
+		pass_over_program(options->arguments);
 	if (*words || !options->arguments)
 		options->arguments = words;
 }

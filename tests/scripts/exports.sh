@@ -176,6 +176,21 @@ record_awkward() {
 		'"\xff\xc3 \xef\xbf\xbf é"' '""' >texts
 }
 
+test_names_stay_text_on_terminals() {
+	local view name=$'\e[2J\x9b\xe2\x80\xae'
+	build shape -pg
+	objcopy shape "p$name" --redefine-sym "parse=f$name"
+	weft record "./p$name" "$name" >/dev/null
+	for view in 'replay -f +task,module' report 'report --task' 'report --format=html' graph \
+		'graph --task' info 'info --task' 'info --symbols' dump; do
+		# shellcheck disable=SC2086
+		weft $view &>shown
+		expect_match shown '\\x1b\[2J\\x9b'
+		expect_equal "raw bytes of $view" "$(LC_ALL=C tr -d '\t\n -~' <shown)" ''
+	done
+	expect_refusal '\\x1b\[2J\\x9b\\xe2' report -d "$name"
+}
+
 test_names_stay_text_in_lists() {
 	local format
 	needs jq sqlite3 protoc python3.11
@@ -354,6 +369,29 @@ test_svg_zooms_and_searches() {
 	HOME=$PWD chromium --headless --no-sandbox --disable-gpu --host-resolver-rules='MAP * ~NOTFOUND' \
 		--dump-dom "file://$PWD/flame.svg" >page 2>chromium.err
 	expect_match page '>\[caller,found,1180\] \[,\]<'
+}
+
+test_events_have_one_module() {
+	needs sqlite3
+	needs_unprivileged_perf
+	build shape -pg -DNAP_MS=2
+	EVENTS=1 weft record --memory -W cpu ./shape >/dev/null
+	expect_equal 'modules of events' \
+		"$(sql "select distinct module from calls where kind in ('event', 'off-cpu')")" '[event]'
+	expect_equal 'marks of memory' \
+		"$(sql "select distinct function from calls where function like 'memory:%'")" memory:alloc
+	expect_equal 'what -N .@event leaves' \
+		"$(sql "select count(*) from calls where kind in ('event', 'off-cpu')" -N .@event)" 0
+}
+
+test_an_empty_export_says_so() {
+	local format
+	build shape -pg
+	weft record ./shape >/dev/null
+	for format in raw chrome perfetto csv flame-graph svg html pprof graphviz mermaid; do
+		weft dump --format=$format -t 100s >/dev/null 2>said
+		expect_match said 'there is no call to export'
+	done
 }
 
 test_refusals() {

@@ -11,7 +11,9 @@ test_option_file() {
 	sed 's/$/\r/' plain >crlf
 	printf '\xef\xbb\xbf%s' "$(<plain)" >marked
 	echo 'report --opt-file plain' >nested
-	for form in plain crlf marked; do
+	sed 's/\\$/\\ /; s/^-f /\xc2\xa0-f\xc2\xa0/; s/^--/\xef\xbb\xbf--/' plain >pasted
+	sed 's/ \\$/\\/' plain >tight
+	for form in plain crlf marked pasted tight; do
 		capture got weft report --opt-file $form
 		expect_same wanted.out got.out
 		expect_same wanted.err got.err
@@ -34,6 +36,8 @@ test_bad_option_files() {
 	expect_refusal 'quote' --opt-file open true
 	printf -- '-D 1' | iconv -t UTF-16 >wide
 	expect_refusal 'UTF-8' --opt-file wide true
+	printf '%s\n' '-N operator new' '-D 1' >stray
+	expect_refusal "'new' in the --opt-file is neither" record --opt-file stray true
 	echo --opt-file endless >endless
 	expect_refusal 'names itself' --opt-file endless true
 }

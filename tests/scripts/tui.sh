@@ -230,6 +230,7 @@ test_allocations_leave_room_for_names() {
 
 test_job_control_and_resizing() {
 	record_shape
+	truncate -s -60 weft.data
 	start_tui
 	press C-z
 	await shows Stopped
@@ -241,7 +242,10 @@ test_job_control_and_resizing() {
 	await shows '^weft report.* [0-9]+%$'
 	press C-c
 	await shows '^prompt:$'
-	expect_last_status 1
+	shows '^weft: weft.data is unfinished or truncated'
+	expect_last_status 0
+	enter 'stty -a'
+	await shows 'intr = \^C'
 }
 
 test_the_editor_gets_the_place_as_text() {
@@ -266,7 +270,7 @@ test_names_and_gaps_stay_text() {
 	weft record --no-libcall ./odd
 	truncate -s -60 weft.data
 	start_tui
-	await shows '\(1\) a\\x1b\[2Jb\?$'
+	await shows '\(1\) a\\x1b\[2Jb\\xff$'
 	press v
 	await cursor_is_on 'unfinished or truncated'
 	term resize-window -x 12 -y 3

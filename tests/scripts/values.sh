@@ -160,6 +160,10 @@ test_prototypes() {
 	{ printf '\xef\xbb\xbf' && sed 's/$/\r/' plain.h | head -c -2; } >windows.h
 	expect_shown paired "$wanted" -a --prototypes plain.h
 	expect_shown paired "$wanted" -A paired -R paired --prototypes windows.h
+	sed 's/ /\xc2\xa0/g' plain.h | tr '\n' '\r' >pasted.h
+	expect_shown paired "$wanted" -a --prototypes pasted.h
+	printf 'int a(void);\rint b(é);' >slip.h
+	expect_refusal "slip.h:2: .*not 'é'" record -a --prototypes slip.h true
 	expect_shown many "many(-2, \"text\", 'c', &raise_level, 0x1ff) = 1049315;" -a --prototypes plain.h
 
 	printf '\r\nint f(int);\r\n\r\nint g(widget w);\r\n' >bad.h

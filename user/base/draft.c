@@ -42,7 +42,7 @@ bool draft_create(struct draft *draft, const char *stem)
 }
 
 /* NFS has links, but no such rename. */
-static int rename_unless_taken(const char *from, const char *to)
+int rename_unless_taken(const char *from, const char *to)
 {
 	int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
 

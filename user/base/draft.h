@@ -20,3 +20,6 @@ void draft_close(struct draft *draft);
 
 /* STEM.NUMBER, or for 0 the stem itself. */
 char *numbered_name(const char *stem, unsigned number);
+
+/* As rename(), but fails with EEXIST where that would replace a file. */
+int rename_unless_taken(const char *from, const char *to);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "user/base/memory.h"
+#include "user/base/utf8.h"
 
 #define ESCAPE_BYTES 4
 
@@ -14,25 +15,17 @@ static FILE *log_file;
 static __thread FILE *diversion;
 static void (*interceptor)(const char *text, bool fatal);
 
-/* The length of the control character at @text: C0, DEL, or C1 in UTF-8. Otherwise 0. */
-static size_t control_length(const unsigned char *text)
-{
-	if (text[0] < 0x20 || text[0] == 0x7f)
-		return 1;
-	return text[0] == 0xc2 && text[1] >= 0x80 && text[1] < 0xa0 ? 2 : 0;
-}
-
 static void escape(char *out, const char *text)
 {
-	const unsigned char *at = (const unsigned char *)text;
+	const uint8_t *at = (const uint8_t *)text, *const end = at + strlen(text);
 
-	while (*at) {
-		size_t length = control_length(at);
+	while (at < end) {
+		size_t length = visible_length(at, (size_t)(end - at));
 
 		if (!length)
-			*out++ = (char)*at++;
-		while (length--)
 			out += sprintf(out, "\\x%02x", *at++);
+		while (length--)
+			*out++ = (char)*at++;
 	}
 	*out = '\0';
 }

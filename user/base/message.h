@@ -20,5 +20,5 @@ void message_divert(FILE *file);
 /* Until it is called with NULL, @take gets every thread's lines. A fatal one is then printed. */
 void message_intercept(void (*take)(const char *text, bool fatal));
 
-/* Returns a copy of @text that is safe on a terminal: a control byte becomes \xNN. */
+/* Returns a copy of @text that is safe on a terminal: what is not visible becomes \xNN. */
 char *printable(const char *text);

@@ -7,8 +7,8 @@
 
 #include "user/base/memory.h"
 #include "user/base/message.h"
+#include "user/base/utf8.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FILE_BYTES_LIMIT (16u << 20)
 
 char *user_file_read(const char *what, const char *path)

@@ -6,28 +6,6 @@ const struct escaping xml_escaping = {
 	{ ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['"'] = "&quot;", ['\''] = "&#39;" }
 };
 
-size_t visible_length(const uint8_t *at, size_t left)
-{
-	static const uint32_t lowest[] = { 0, 0, 0xa0, 0x800, 0x10000 };
-	size_t length = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : 2;
-	uint32_t code = *at & (0x7fu >> length);
-
-	if (*at < 0x80)
-		return *at >= ' ' && *at != 0x7f;
-	if (*at < 0xc0 || *at > 0xf4 || length > left)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (at[i] & 0x3f);
-	}
-	if (code < lowest[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ||
-	    (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
-		return 0;
-	/* XML has no way to write these two. */
-	return code == 0xfffe || code == 0xffff ? 0 : length;
-}
-
 static char *put_byte_code(char *at, uint8_t byte, const struct escaping *escaping)
 {
 	at = put_literal(stpcpy(at, escaping->replacements['\\'] ?: "\\"), "x");

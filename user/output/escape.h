@@ -1,6 +1,7 @@
 /* Turns any bytes into valid UTF-8 that a format takes for text, whatever they spell. */
 #pragma once
 
+#include "user/base/utf8.h"
 #include "user/output/output.h"
 
 /*
@@ -15,9 +16,6 @@ struct escaping {
 
 extern const struct escaping plain_escaping;
 extern const struct escaping xml_escaping; /* for XML and HTML: content, and quoted attributes */
-
-/* The length of the UTF-8 character at @at; 0 if it is none, a control, or turns text around. */
-size_t visible_length(const uint8_t *at, size_t left);
 
 char *put_escaped_text(char *at, const char *text, size_t length, const struct escaping *escaping);
 void output_escaped(struct output *output, const char *text, const struct escaping *escaping);

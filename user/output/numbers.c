@@ -58,6 +58,17 @@ char *put_three_digits(char *at, uint32_t below_1000)
 	return mempcpy(at, zero_padded[below_1000], 3);
 }
 
+char *put_bare_duration(char *at, uint64_t duration_ns)
+{
+	char padded[PUT_BYTES_LIMIT];
+	const char *end = put_duration(padded, duration_ns, false);
+
+	for (const char *from = padded + strspn(padded, " "); from < end; from++)
+		if (from[0] != ' ' || from[1] != ' ')
+			*at++ = *from;
+	return at;
+}
+
 char *put_timestamp(char *at, uint64_t time_ns)
 {
 	at = put_literal(put_decimal(at, time_ns / NS_PER_SECOND, 8), ".");

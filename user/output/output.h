@@ -78,6 +78,7 @@ void output_untrusted(struct output *output, const char *text, int width);
 
 /* As "  1.234 us". */
 char *put_duration(char *at, uint64_t duration_ns, bool color);
+char *put_bare_duration(char *at, uint64_t duration_ns); /* without the padding */
 char *put_timestamp(char *at, uint64_t time_ns);
 char *put_decimal(char *at, uint64_t number, int width);
 char *put_three_digits(char *at, uint32_t below_1000);

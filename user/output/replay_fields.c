@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "user/base/message.h"
+#include "user/base/utf8.h"
 
 #define ADDRESS_WIDTH 12
 
@@ -127,7 +128,7 @@ static void fill_label(char *label, size_t width, const char *text)
 	char *safe = printable(text);
 	size_t length = MIN(strlen(safe), width);
 
-	while (length && (safe[length] & 0xc0) == 0x80)
+	while (length && continues_character(safe[length]))
 		length--;
 	/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): a label has a fixed width */
 	memcpy(put_spaces(label, width - length), safe, length);

@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 #include "user/base/message.h"
-#include "user/output/escape.h"
+#include "user/base/utf8.h"
+#include "user/output/output.h"
 
 /* uftrace's rule for an integer of no known type. */
 #define SMALL_INTEGER 100000

@@ -11,9 +11,9 @@
 
 #include "user/base/memory.h"
 #include "user/base/message.h"
+#include "user/base/utf8.h"
 
 #define SHORTEST_TOKEN 12
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool set_token(struct remote_options *options, const char *text, const char *origin)
 {

@@ -43,7 +43,7 @@ char *field_menu_run(struct pane *pane)
 		array_push(&lines,
 			   must_format("[ %c ] %s", is_shown ? 'x' : ' ', offered.chosen[i]->name));
 	}
-	while (key != '\n' && key != 'q' && key != 'f' && key != KEY_ESCAPE && key != KEY_HANGUP) {
+	while (key != '\n' && key != 'q' && key != 'f' && key != KEY_ESCAPE && key != KEY_LEAVE) {
 		current += (key == 'j' || key == KEY_DOWN) && current + 1 < lines.count;
 		current -= (key == 'k' || key == KEY_UP) && current > HEAD_LINES;
 		if (key == ' ')

@@ -7,16 +7,30 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "user/base/memory.h"
+#include "user/base/utf8.h"
 
 #define CONTROL(letter) ((letter)&0x1f)
 #define ESCAPE_DELAY_MS 25
 #define DELETE 127
 #define WINDOW_MARGIN 2
 #define USUAL_COLUMNS 80
+
+/* Ctrl-C becomes a key, so that it leaves as q does, with the messages. Ctrl-Z stays a signal. */
+static void disarm_interrupt(void)
+{
+	struct termios modes;
+
+	if (tcgetattr(STDIN_FILENO, &modes))
+		return;
+	modes.c_cc[VINTR] = _POSIX_VDISABLE;
+	tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+	def_prog_mode();
+}
 
 bool screen_open(void)
 {
@@ -27,6 +41,7 @@ bool screen_open(void)
 		return false;
 	cbreak();
 	noecho();
+	disarm_interrupt();
 	keypad(stdscr, true);
 	set_escdelay(ESCAPE_DELAY_MS);
 	curs_set(0);
@@ -68,8 +83,8 @@ int screen_key(int timeout_ms)
 
 	timeout(timeout_ms);
 	key = getch();
-	if (key == ERR && has_hung_up())
-		return KEY_HANGUP;
+	if (key == CONTROL('c') || (key == ERR && has_hung_up()))
+		return KEY_LEAVE;
 	return key == KEY_ENTER || key == '\r' ? '\n' : key;
 }
 
@@ -127,11 +142,6 @@ static void put_in(WINDOW *window, int row, int from, int end, struct screen_lin
 void screen_put(int row, struct screen_line line)
 {
 	put_in(stdscr, row, 0, COLS, line);
-}
-
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
 }
 
 typedef ARRAY(char) text_buffer;
@@ -200,7 +210,7 @@ char *screen_prompt(const char *label, const char *initial)
 	int key = ERR;
 
 	curs_set(1);
-	while (key != '\n' && key != KEY_ESCAPE && key != KEY_HANGUP) {
+	while (key != '\n' && key != KEY_ESCAPE && key != KEY_LEAVE) {
 		at = edit(&text, at, key);
 		draw_prompt(label, text.items, at);
 		key = screen_key(-1);

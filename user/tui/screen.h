@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #define KEY_ESCAPE 27
-#define KEY_HANGUP (KEY_MAX + 1)
+#define KEY_LEAVE (KEY_MAX + 1) /* Ctrl-C, or the terminal has hung up */
 
 /* Returns false if the type of terminal is unknown. */
 bool screen_open(void);

@@ -168,7 +168,7 @@ static void go_round(struct tui *tui)
 	char *news = NULL;
 
 	tui->is_running = true;
-	for (int key = 0; key != 'q' && key != KEY_HANGUP && tui->panes[tui->current];) {
+	for (int key = 0; key != 'q' && key != KEY_LEAVE && tui->panes[tui->current];) {
 		struct pane *pane = tui->panes[tui->current];
 		char *latest;
 

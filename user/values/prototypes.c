@@ -10,6 +10,7 @@
 #include "user/base/hash.h"
 #include "user/base/message.h"
 #include "user/base/user_file.h"
+#include "user/base/utf8.h"
 
 EMBED(types_text, "user/values/types.protos");
 EMBED(flags_text, ARCH_FOLDER "/flags.protos");
@@ -60,17 +61,19 @@ static void advance(struct parser *parser)
 			end = at + strcspn(at, "\r\n");
 		else if (!strncmp(at, "/*", 2) && (end = strstr(at + 2, "*/")))
 			end += 2;
-		else if (isspace((unsigned char)*at))
-			end = at + 1;
+		else if (blank_length(at))
+			end = at + blank_length(at);
 		else
 			break;
-		while (at < end)
-			parser->line += *at++ == '\n';
+		for (; at < end; at++)
+			parser->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
 	}
 	parser->token = at;
 	for (parser->length = 0; is_word_byte(at[parser->length]);)
 		parser->length++;
-	parser->length += !parser->length && *at;
+	if (!parser->length && *at)
+		while (continues_character(at[++parser->length]))
+			continue;
 }
 
 static void fail(struct parser *parser, const char *expected)

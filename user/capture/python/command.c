@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/utf8.h"
 #include "user/capture/program.h"
 
 #define HEAD_BYTES 512
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DEFAULT_INTERPRETER "python3"
 #define BLANKS " \t"
 

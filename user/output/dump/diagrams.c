@@ -118,7 +118,8 @@ static void print_dot_string(struct output *output, const char *text)
 	output_text(output, "\"");
 	for (size_t left = strlen(text), length; left; text += length, left -= length) {
 		length = MIN(left, DOT_LINE_BYTES / 2);
-		while (length < left && length < DOT_LINE_BYTES && (text[length] & 0xc0) == 0x80)
+		while (length < left && length < DOT_LINE_BYTES &&
+		       continues_character(text[length]))
 			length++;
 		output->at = put_escaped_text(output_room(output, length * ESCAPED_BYTES_LIMIT + 1),
 					      text, length, &dot_escaping);

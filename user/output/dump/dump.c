@@ -47,6 +47,12 @@ void dump_add_note(struct dump *dump, char *text)
 	array_push(&dump->notes, text);
 }
 
+void dump_note_no_calls(struct dump *dump)
+{
+	dump_add_note(dump, must_strdup("there is no call to export, or the filters and the range "
+					"leave none"));
+}
+
 sentence_list dump_notes(const struct dump *dump)
 {
 	const struct trace_catalog *catalog = dump->session->catalog;

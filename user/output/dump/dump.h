@@ -30,6 +30,7 @@ dump_fn dump_raw, dump_chrome, dump_perfetto, dump_csv, dump_folded, dump_svg, d
 
 /* Says @text, which it takes over, and keeps it for dump_notes(). */
 void dump_add_note(struct dump *dump, char *text);
+void dump_note_no_calls(struct dump *dump);
 
 /*
  * All that a reader of the export must know: that it holds samples, and what it lacks. Some of that

@@ -21,17 +21,6 @@ static uint64_t self_samples(const struct layer *layer, uint32_t node)
 				  trace_sample_period_ns(layer->session->reader));
 }
 
-char *put_time(char *at, uint64_t duration_ns)
-{
-	char padded[PUT_BYTES_LIMIT], *word, *rest = padded;
-
-	*put_duration(padded, duration_ns, false) = '\0';
-	while ((word = strsep(&rest, " ")))
-		if (*word)
-			at = stpcpy(rest ? at : put_literal(at, " "), word);
-	return at;
-}
-
 static char *put_calls(char *at, uint64_t count)
 {
 	return stpcpy(put_decimal(at, count, 0), count == 1 ? " call" : " calls");
@@ -64,8 +53,9 @@ static char *put_blocks(char *at, uint64_t count)
 	return stpcpy(put_decimal(at, count, 0), count == 1 ? " block" : " blocks");
 }
 
-static const struct measure wall_time = { "wall", "nanoseconds", self_time, put_time, true };
-static const struct measure cpu_time = { "cpu", "nanoseconds", self_time, put_time, true };
+static const struct measure wall_time = { "wall", "nanoseconds", self_time, put_bare_duration,
+					  true };
+static const struct measure cpu_time = { "cpu", "nanoseconds", self_time, put_bare_duration, true };
 static const struct measure calls = { "calls", "count", self_calls, put_calls, false };
 static const struct measure samples = { "samples", "count", self_samples, put_samples, false };
 
@@ -135,8 +125,7 @@ bool flame_open(struct flame *flame, struct dump *dump, uint32_t depth_limit)
 	}
 	overlay_build(&flame->overlay, depth_limit);
 	if (flame->overlay.shape->count == 1)
-		dump_add_note(dump, must_strdup("there is no call to export, or the filters and "
-						"the range leave none"));
+		dump_note_no_calls(dump);
 	if (flame->overlay.is_shortened)
 		dump_add_note(dump, must_format("stacks deeper than %u keep only their outer "
 						"frames and their innermost",

@@ -18,9 +18,6 @@ struct measure {
 	bool is_time;
 };
 
-/* As put_duration(), with no padding. */
-char *put_time(char *at, uint64_t duration_ns);
-
 /* What suits a trace. */
 struct measures {
 	const struct measure *count; /* of calls or samples */

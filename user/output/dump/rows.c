@@ -1,4 +1,5 @@
 /* --format=csv: a row for each call, written when it ends. */
+#include "format/allocation.h"
 #include "user/output/csv.h"
 #include "user/output/dump/spans.h"
 
@@ -159,7 +160,8 @@ static void on_other(void *context, const struct frame *top, const struct event 
 	struct rows *rows = context;
 	struct open_call open;
 
-	if (event->kind == EVENT_MARK) {
+	if (event->kind == EVENT_MARK &&
+	    !mark_is_bookkeeping(rows->walk.dump->session->catalog->functions, event->value)) {
 		open = begin_call(rows, top);
 		take_values(rows, &open, event);
 		print_row(rows, &open, &moment, cells_of(rows, event->value), NULL);

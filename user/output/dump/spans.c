@@ -28,6 +28,7 @@ bool span_walk_next(struct span_walk *walk)
 	if (walk->dump->output->error || !call_walk_next(&walk->calls, &walk->run))
 		return false;
 	walk->unseen = walk->run.events;
+	walk->has_events |= walk->run.count != 0;
 	return true;
 }
 
@@ -35,6 +36,8 @@ void span_walk_close(struct span_walk *walk, void (*abandoned)(void *context, co
 {
 	analysis_end(&walk->calls, abandoned, walk);
 	bytes_free(&walk->text);
+	if (!walk->has_events && !walk->dump->output->error)
+		dump_note_no_calls(walk->dump);
 }
 
 bool span_shows(const struct span_walk *walk, enum shape_role role)

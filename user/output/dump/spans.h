@@ -10,6 +10,7 @@ struct span_walk {
 	struct call_walk calls;
 	struct call_run run;
 	const struct event *unseen; /* the run's next push is this or a later event */
+	bool has_events;
 	struct bytes text; /* of span_values() */
 };
 

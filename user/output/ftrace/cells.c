@@ -185,7 +185,7 @@ static const char *cell_text(struct cells *cells, const struct field *field)
 
 static void print_cell(struct output *output, const char *text, size_t width)
 {
-	size_t blanks = width - MIN(strlen(text), width) + CELL_MARGIN;
+	size_t blanks = width - MIN(count_characters(text), width) + CELL_MARGIN;
 
 	output_text(output, text);
 	output->at = put_literal(put_spaces(output_room(output, blanks + 1), blanks), "|");
@@ -199,7 +199,7 @@ void ftrace_table_print(const struct ftrace_table *table, const struct session *
 	open_cells(&cells, table, session, false);
 	while (next_row(&cells)) {
 		array_for_each(field, &cells.fields) {
-			size_t width = strlen(cell_text(&cells, field));
+			size_t width = count_characters(cell_text(&cells, field));
 
 			if (width > field->width && width <= WIDTH_LIMIT)
 				field->width = width;

@@ -4,10 +4,9 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "user/base/utf8.h"
 #include "user/filter/regex_limits.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t\v\f"
 
 /* clang-format off */
@@ -174,8 +173,8 @@ static const struct keyword {
 /* A # within a word is no comment, since the names of lambdas have one. */
 static char *without_comment(char *line)
 {
-	for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
-		memset(at, ' ', strlen(NO_BREAK_SPACE));
+	for (char *at = line; *at; at++)
+		memset(at, ' ', blank_length(at));
 	for (char *at = line; (at = strchr(at, '#')); at++) {
 		if (at == line || strchr(BLANKS, at[-1])) {
 			*at = '\0';
@@ -211,9 +210,6 @@ char *ftrace_config_parse(struct ftrace_config *config, const char *bytes, size_
 	*config = (struct ftrace_config){ 0 };
 	for (char *line = text, *end; line < text + size && !parser.error; line = end + 1) {
 		number++;
-		/* Files that were joined have a mark in the middle. */
-		if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-			line += strlen(BYTE_ORDER_MARK);
 		end = line + strcspn(line, "\r\n");
 		if (!*end && end < text + size) {
 			parser.error = must_strdup("it has a NUL byte; save the file as UTF-8");

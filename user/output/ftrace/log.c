@@ -18,17 +18,6 @@ struct log {
 	size_t thread_bytes;
 };
 
-char *put_bare_duration(char *at, uint64_t duration_ns)
-{
-	char padded[PUT_BYTES_LIMIT];
-	const char *end = put_duration(padded, duration_ns, false);
-
-	for (const char *from = padded + strspn(padded, " "); from < end; from++)
-		if (from[0] != ' ' || from[1] != ' ')
-			*at++ = *from;
-	return at;
-}
-
 /* The program writes to the same pipe, and only a short write cannot be cut in two by that. */
 static inline char *begin_line(struct log *log, const struct frame *frame, const char arrow[3])
 {

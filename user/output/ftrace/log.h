@@ -9,6 +9,3 @@
 /* @order has the callbacks by which the caller keeps up with a growing trace. */
 void ftrace_log(struct session *session, const ftrace_rules *rules, struct timeline_options order,
 		struct output *output);
-
-/* As "1.234 us". */
-char *put_bare_duration(char *at, uint64_t duration_ns);

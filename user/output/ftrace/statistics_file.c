@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "user/base/draft.h"
 #include "user/base/message.h"
 #include "user/base/temporary.h"
 #include "user/output/ftrace/statistics.h"
@@ -24,13 +25,6 @@ sentence_list recording_notes(const struct session *session)
 	return notes;
 }
 
-/* Some file systems know only one of the two ways. */
-static bool move_unless_taken(const char *draft, const char *path)
-{
-	return !renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) ||
-	       (errno == EINVAL && !link(draft, path));
-}
-
 static bool publish(const char *draft, uint32_t pid, const char *program)
 {
 	char date[32], suffix[16] = "";
@@ -43,7 +37,7 @@ static bool publish(const char *draft, uint32_t pid, const char *program)
 		char *path = must_format("%s/%u_%s%s_%.*s.stats", temporary_folder(), pid, date,
 					 suffix, PROGRAM_NAME_LIMIT, program);
 
-		error = move_unless_taken(draft, path) ? 0 : errno;
+		error = rename_unless_taken(draft, path) ? errno : 0;
 		snprintf(suffix, sizeof(suffix), ".%d", attempt);
 		free(path);
 	}

@@ -45,7 +45,7 @@ static void add_role(struct reading *reading, const struct event *first, const s
 	if (!part->size)
 		return;
 	size = MIN(part->size, VALUE_BYTES);
-	while (size && size < part->size && (part->data[size] & 0xc0) == 0x80)
+	while (size && size < part->size && continues_character(part->data[size]))
 		size--;
 	bytes_put(&reading->text, around[role][0], strlen(around[role][0]));
 	bytes_put(&reading->text, part->data, size);

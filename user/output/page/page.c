@@ -42,11 +42,6 @@ static const struct section sections[] = {
 	{ "values", page_values, 400000, 300 * KB },
 };
 
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
 void page_text(struct page *page, const char *text, size_t limit)
 {
 	char *visible = escaped_copy(text, &plain_escaping);
@@ -256,8 +251,7 @@ bool dump_page(struct dump *dump)
 
 	read_trace(&page);
 	if (!page.rows.rows.count)
-		dump_add_note(dump, must_strdup("there is no call to export, or the filters and "
-						"the range leave none"));
+		dump_note_no_calls(dump);
 	output_text(dump->output, page_html);
 	for (size_t i = 0; i < COUNT_OF(sections) && !dump->output->error; i++) {
 		allowed += sections[i].bytes;

@@ -9,7 +9,7 @@ static void say_grain(struct page *page, const char *before, uint64_t grain_ns, 
 {
 	char time[PUT_BYTES_LIMIT];
 
-	*put_time(time, grain_ns) = '\0';
+	*put_bare_duration(time, grain_ns) = '\0';
 	page_merged(page, must_format("%s %s %s", before, time, after));
 }
 
