@@ -14,7 +14,6 @@ measure_budget() {
 	for ((run = 0; run < RUNS; run++)); do
 		REDIS_SOCKET=native.socket redis_start
 		redis_start
-		trap 'for REDIS_SOCKET in *.socket; do redis shutdown nosave &>/dev/null || :; done' EXIT
 		redis_load
 		env --default-signal=INT "$WEFT" record -d weft.data -p "$REDIS_PID" \
 			--engine="$engine" 2>weft.err &

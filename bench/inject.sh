@@ -75,7 +75,6 @@ measure_inject_redis() {
 	REDIS_SOCKET=native.socket redis_start
 	native_job=$REDIS_JOB
 	redis_start
-	trap 'for REDIS_SOCKET in *.socket; do redis shutdown nosave &>/dev/null || :; done' EXIT
 	redis_load
 	inject "$REDIS_PID" -v --slow processCommand@1ms
 	redis_unload

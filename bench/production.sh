@@ -76,7 +76,6 @@ measure_slowredis() {
 	REDIS_SOCKET=native.socket redis_start
 	native_job=$REDIS_JOB
 	redis_start "$WEFT" record -d weft.data --engine=inproc -P . --slow processCommand@1ms 2>weft.err
-	trap 'for REDIS_SOCKET in *.socket; do redis shutdown nosave &>/dev/null || :; done' EXIT
 	redis_take_turns >shares
 	redis debug sleep 0.5 >/dev/null
 	REDIS_SOCKET=native.socket REDIS_JOB=$native_job redis_stop

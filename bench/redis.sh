@@ -1,32 +1,10 @@
 # shellcheck shell=bash
-# A private redis-server on a unix socket, and its throughput under redis-benchmark.
+# The throughput of a private redis-server under redis-benchmark.
 
-REDIS_SERVER=/usr/bin/redis-server
-REDIS_SOCKET=redis.socket
+# shellcheck source=tests/redis.sh
+source tests/redis.sh
+
 REDIS_REQUESTS=${REDIS_REQUESTS:-100000}
-
-redis() {
-	redis-cli -s "$REDIS_SOCKET" "$@"
-}
-
-# redis_start [COMMAND...] starts one in the current folder, through COMMAND if there is one, and
-# sets REDIS_PID. It ends with the shell that started it, at the latest.
-redis_start() {
-	needs "$REDIS_SERVER" redis-benchmark
-	"$@" "$REDIS_SERVER" --port 0 --unixsocket "$REDIS_SOCKET" --save '' \
-		--enable-debug-command yes >redis.log &
-	REDIS_JOB=$!
-	trap 'redis shutdown nosave &>/dev/null || true' EXIT
-	await redis ping
-	REDIS_PID=$(redis info server | awk -F '[:\r]' '$1 == "process_id" { print $2 }')
-	[[ $REDIS_PID ]] || fail "redis-server did not say its pid"
-}
-
-# Also waits for the COMMAND of redis_start.
-redis_stop() {
-	redis shutdown nosave
-	wait "$REDIS_JOB"
-}
 
 # redis_throughput [REQUESTS] prints requests a second, over as many SETs as GETs from 50 clients.
 redis_throughput() {

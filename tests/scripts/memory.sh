@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # record --memory, and what the readers make of it.
 
+# shellcheck source=tests/redis.sh
+source "$ROOT/tests/redis.sh"
+
 # Prints "ALLOCATIONS FREES BYTES LEAKED_BYTES LEAKED_BLOCKS".
 totals() {
 	weft report --leaks --format=json "$@" |
@@ -220,17 +223,12 @@ test_filters() {
 }
 
 test_jemalloc() {
-	local server=(/usr/bin/redis-server --port 0 --unixsocket redis.socket --save '')
-
-	needs /usr/bin/redis-server redis-cli jq
-	weft record --memory "${server[@]}" >server.log &
-	at_exit redis-cli -s redis.socket shutdown nosave
-	await redis-cli -s redis.socket ping
-	redis-cli -s redis.socket setrange kept 3000000 x >/dev/null
-	redis-cli -s redis.socket setrange dropped 5000000 x >/dev/null
-	redis-cli -s redis.socket del dropped >/dev/null
-	redis-cli -s redis.socket shutdown nosave
-	wait $!
+	needs jq
+	redis_start weft record --memory
+	redis setrange kept 3000000 x >/dev/null
+	redis setrange dropped 5000000 x >/dev/null
+	redis del dropped >/dev/null
+	redis_stop
 	weft report --leaks >listed
 	expect_match listed '\[libjemalloc'
 	expect_that allocated "$(cell alloc setrangeCommand) > 8000000"

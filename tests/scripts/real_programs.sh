@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Debian's own programs, with every function patched, do real work as they do untraced.
 
+# shellcheck source=tests/redis.sh
+source "$ROOT/tests/redis.sh"
+
 PYTHON=/usr/bin/python3.11
 
 # compare_runs OPTIONS COMMAND... runs the command untraced and traced, each in a new folder.
@@ -152,32 +155,24 @@ test_python_own_tests() {
 	expect_many_functions 2500
 }
 
-redis() {
-	redis-cli -s redis.socket "$@"
-}
-
 # Serves requests from the server that "$@" starts, and prints its answers.
 exercise_redis() {
-	"$@" /usr/bin/redis-server --port 0 --unixsocket redis.socket --save '' >server.log &
-	at_exit redis shutdown nosave
-	await redis ping
-	redis-benchmark -s redis.socket -n 1000 -c 10 -t set,incr,lpush,sadd,lrange_100 >/dev/null
+	redis_start "$@"
+	redis-benchmark -s "$REDIS_SOCKET" -n 1000 -c 10 -t set,incr,lpush,sadd,lrange_100 >/dev/null
 	redis get counter:__rand_int__
 	redis eval 'return {pcall(error, "caught"), redis.call("llen", "mylist")}' 0
 	redis bgsave
 	await test -s dump.rdb
 	rm dump.rdb
-	redis shutdown nosave
-	wait $!
+	redis_stop
 }
 
 test_redis() {
-	needs /usr/bin/redis-server redis-benchmark
 	exercise_redis env >untraced.out
 	exercise_redis weft record >traced.out
 	expect_same untraced.out traced.out
 	expect_calls 'incrCommand=1000 lpushCommand=2000 processCommand>=6000 rdbSave=1'
-	expect_coverage /usr/bin/redis-server
+	expect_coverage "$REDIS_SERVER"
 }
 
 test_cxx_compiler() {
