@@ -34,7 +34,7 @@ static void add_role(struct reading *reading, const struct event *first, const s
 	static const char *const around[SPAN_ROLES][2] = { [SHAPE_ARGUMENTS] = { "(", ")" },
 							   [SHAPE_RESULT] = { " = ", "" },
 							   [SHAPE_DETAILS] = { " ", "" },
-							   [SHAPE_CALL_SITE] = { " from ", "" } };
+							   [SHAPE_CALL_SITE] = { " ", "" } };
 	struct bytes *part = &reading->part;
 	size_t size;
 
