@@ -210,7 +210,7 @@ static void offer_values(struct completion *completion, const struct option_row 
 {
 	const char *name = row->value_name ?: "";
 
-	if (!strcmp(row->name, "format") && is_command(completion, FOR_DUMP)) {
+	if (option_names_export(row, completion->command)) {
 		char *formats = dump_format_names();
 
 		offer_list(completion, formats);

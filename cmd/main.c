@@ -3,7 +3,10 @@
 
 #include "cmd/options.h"
 #include "format/request.h"
+#include "user/base/message.h"
 #include "user/capture/kernel/event_source.h"
+#include "user/capture/launch.h"
+#include "user/capture/program.h"
 
 const struct command command_table[] = {
 	{ "live", FOR_LIVE, run_live, "PROGRAM [ARGUMENT...]",
@@ -28,6 +31,14 @@ const struct command command_table[] = {
 	{ 0 },
 };
 
+/* A plain word that names no file is more likely a misspelt command than a missing program. */
+static bool is_stray_word(const struct options *options)
+{
+	const char *word = *options->arguments;
+
+	return !options->names_command && word && !strpbrk(word, "./") && !program_is_there(word);
+}
+
 int main(int argc, char **argv)
 {
 	struct options options;
@@ -51,10 +62,17 @@ int main(int argc, char **argv)
 		print_usage(stdout, options.command);
 	} else if (options.record.kernel.list_events) {
 		event_source_list(&options.record);
+	} else if (is_stray_word(&options)) {
+		say("'%s' is neither a command nor a program; see weft --help", *options.arguments);
+		status = STATUS_NOT_FOUND;
 	} else if (options.command) {
 		status = options.command->run(&options);
 	} else {
-		print_usage(stderr, NULL);
+		print_commands(stderr);
+		fputs("\nName a program or a command. weft -h lists the options, and weft --help "
+		      "is the "
+		      "manual.\n",
+		      stderr);
 		status = 1;
 	}
 	options_free(&options);

@@ -32,7 +32,6 @@ static void put_prose(FILE *file, const char *name)
 	free(title);
 }
 
-/* Its formats are not those of the other commands. */
 static void put_dump_formats(FILE *file)
 {
 	char *names = dump_format_names();
@@ -79,7 +78,7 @@ static void put_manual(FILE *file, const struct command *command)
 	put_prose(file, command ? command->name : "weft");
 	fputs("\n# OPTIONS\n", file);
 	for (const struct option_row *row = option_table; row->name; row++)
-		if (command && command->bit == FOR_DUMP && !strcmp(row->name, "format"))
+		if (option_names_export(row, command))
 			put_dump_formats(file);
 		else if (option_is_listed(row, command))
 			put_option(file, row);

@@ -155,16 +155,13 @@ bool options_run_program(const struct options *options)
 }
 
 /* A stray word in an option file looks like a program, and the options after it like arguments. */
-static void pass_over_program(char **words)
+static void pass_over_program(const char *name)
 {
-	char *path = program_find(*words);
-
-	if (!path)
+	if (!program_is_there(name))
 		die("'%s' in the --opt-file is neither an option nor a program; remove it, or put "
 		    "it "
 		    "in quotes with the value before it",
-		    *words);
-	free(path);
+		    name);
 }
 
 /* The command line and an option file have one form. The last program that is named counts. */
@@ -184,7 +181,7 @@ static void take_words(struct parser *parser, struct options *options, char **wo
 	}
 	if (*words && options->arguments && *options->arguments &&
 	    (!options->command || options_run_program(options)))
-		pass_over_program(options->arguments);
+		pass_over_program(*options->arguments);
 	if (*words || !options->arguments)
 		options->arguments = words;
 }
@@ -225,6 +222,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	take_words(&parser, options, argv + (argc > 0));
 	if (options->log_path)
 		message_log_to(options->log_path);
+	options->names_command = options->command;
 	if (!options->command &&
 	    (options_name_target(options) || options->record.kernel.list_events))
 		options->command = command_find("live");

@@ -41,6 +41,7 @@ struct typed_option {
 
 struct options {
 	const struct command *command;
+	bool names_command; /* else it is the default */
 	char **arguments; /* what is left beside the options; ends with NULL */
 	const char *data_path;
 	ARRAY(struct typed_option) typed;
@@ -105,9 +106,13 @@ const struct option_row *option_find_letter(int letter);
 
 /* Whether the help of @command, or that of all if it is NULL, lists the option. */
 bool option_is_listed(const struct option_row *row, const struct command *command);
+
+/* Whether it is dump's --format, whose values are not those in the table. */
+bool option_names_export(const struct option_row *row, const struct command *command);
 bool option_needs_value(const struct option_row *row);
 
 /* Each is for one command, or for all if that is NULL. */
+void print_commands(FILE *file);
 void print_usage(FILE *file, const struct command *command);
 bool show_manual(const struct command *command, const struct view_options *view);
 void print_manual_source(FILE *file, const struct command *command);

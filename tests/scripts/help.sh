@@ -25,6 +25,16 @@ test_each_command_has_a_manual_with_its_options() {
 	done
 }
 
+test_a_slip_gets_a_short_answer() {
+	capture bare "$WEFT" -F main
+	expect_status bare 1
+	expect_that 'the lines of the answer' "$(wc -l <bare.err) < 24"
+	expect_refusal "'recrod' is neither a command nor a program" recrod true
+	expect_status refused 127
+	weft dump -h >usage
+	expect_match usage '--format=FORMAT +raw\|chrome\|'
+}
+
 # With --version, the options and their values are read, and nothing is run.
 test_examples_in_the_manuals_parse() {
 	local words count=0

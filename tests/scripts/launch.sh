@@ -79,6 +79,15 @@ expect_cannot_enter() {
 	[[ $(<traced.status) != 0 && ! -s traced.out ]] || expect_unharmed
 }
 
+test_program_in_the_current_folder() {
+	build shape
+	cp shape true
+	weft record shape >/dev/null
+	expect_calls main=1
+	weft record true >printed
+	expect_text printed </dev/null # PATH comes first
+}
+
 test_static_program() {
 	for flag in -static -static-pie; do
 		build endless $flag

@@ -50,6 +50,24 @@ char *program_find(const char *name)
 	return NULL;
 }
 
+char *program_find_for_user(const char *name)
+{
+	char *path = program_find(name);
+
+	if (path || errno != ENOENT)
+		return path;
+	return is_executable(name) ? must_format("./%s", name) : NULL;
+}
+
+bool program_is_there(const char *name)
+{
+	char *path = program_find(name);
+	const bool is_there = path || errno != ENOENT || !access(name, F_OK);
+
+	free(path);
+	return is_there;
+}
+
 /* Returns the script's interpreter, open; @fd if it is no script; or -1. */
 static int open_interpreter(int fd)
 {

@@ -44,7 +44,7 @@ static int find_program(struct target *target, const struct record_options *opti
 	int fd;
 
 	target->name = must_format("%s %s", options->sample_hz ? "sample" : "trace", name);
-	target->path = program_find(name);
+	target->path = program_find_for_user(name);
 	if (!target->path)
 		return target_cannot_run(name, errno);
 	fd = open(target->path, O_RDONLY | O_CLOEXEC);
