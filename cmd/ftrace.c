@@ -114,10 +114,11 @@ int run_preloaded(char **words)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	keep_only(recording.program_channel);
 	report_step(recording.program_channel);
+	/* The file may be one of the program's descriptors, as with FTRACE=<(...). */
 	if (path && *path && strcasecmp(path, "true") != 0)
 		read_config(&config, CONFIG_VARIABLE " file", path);
+	keep_only(recording.program_channel);
 	report_step(recording.program_channel);
 
 	record = record_words(&config, recording.program);

@@ -39,6 +39,15 @@ static bool is_same(const char *left, const char *right)
 	return rest && !*rest;
 }
 
+/* In any letter case, as the words of the file. */
+static bool says_false(const char *value)
+{
+	for (const char *letter = "false"; *letter; letter++)
+		if ((*value++ | ('a' - 'A')) != *letter)
+			return false;
+	return !*value;
+}
+
 static const char *value_of(char **environment, const char *prefix)
 {
 	char **entry = find_variable(environment, prefix);
@@ -224,7 +233,7 @@ const char *preload_start(const char *session, char **arguments, char **environm
 
 	if (strlen(path) < sizeof(config))
 		put_text(config, path);
-	if (session || !is_preloaded(environment) || is_same(path, "false"))
+	if (session || !is_preloaded(environment) || says_false(path))
 		return session;
 	if ((*wanted && *arguments && is_same(file_name(*arguments), file_name(wanted))) ||
 	    has_hooks())

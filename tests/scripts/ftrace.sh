@@ -61,6 +61,11 @@ test_live_log() {
 	expect_same log <(bare_log written)
 	preloaded FTRACE=false ./preloaded
 	expect_text written </dev/null
+	preloaded FTRACE=False ./preloaded
+	expect_status run 0
+	expect_text written </dev/null
+	preloaded FTRACE=/dev/fd/7 ./preloaded 7< <(echo trace=true)
+	expect_same log <(bare_log written)
 	preloaded ./preloaded deep
 	expect_equal 'the lines of a deep log' "$(wc -l <written)" $((16 + 2 * 20001))
 	expect_match written ' \[20001\] >> recurse$'
