@@ -10,8 +10,8 @@ INSTALLED = 755:$(BUILD)/weft:bin/weft $(call into,$(BUILD)/libweft.so,lib/weft)
 	644:completions/weft.bash:share/bash-completion/completions/weft \
 	$(call into,completions/_weft,share/zsh/site-functions) \
 	$(call into,README.md LICENSE CHANGELOG.md,share/doc/weft) \
-	$(call into,$(wildcard docs/*.md),share/doc/weft/docs) \
-	$(call into,$(wildcard examples/*.c),share/doc/weft/examples) \
+	$(call into,$(wildcard docs/*.md docs/*.png),share/doc/weft/docs) \
+	$(call into,$(wildcard examples/*.c examples/*.fcf),share/doc/weft/examples) \
 	$(call into,$(wildcard examples/scripts/*.*),share/doc/weft/examples/scripts)
 OWN_FOLDERS := lib/weft $(addprefix share/doc/weft,/docs /examples/scripts /examples /)
 

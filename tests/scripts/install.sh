@@ -28,7 +28,7 @@ test_installs_moves_and_uninstalls() {
 	(umask 077 && make_with_built install DESTDIR="$PWD/$place" PREFIX=/opt)
 	for file in bin/weft lib/weft/libweft.so include/weft.h share/man/man1/weft{,-record}.1 \
 		share/bash-completion/completions/weft share/zsh/site-functions/_weft \
-		share/doc/weft/{README.md,docs/install.md,examples/scripts/files.py}; do
+		share/doc/weft/{README.md,docs/install.md,docs/page.png,examples/{ftrace.fcf,scripts/files.py}}; do
 		[[ -s $place/opt/$file ]] || fail "$file was not installed"
 	done
 	expect_equal "what others cannot read" "$(find "$place/opt" ! -perm -o+r)" ""
