@@ -1,15 +1,8 @@
-/* A flight recorder's memory: the latest chunks, the tasks that they need, and the catalog. */
+/* What a flight recorder keeps beside its chunks: the tasks that they need, and the catalog. */
 #include <errno.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/param.h>
-#include <unistd.h>
 
 #include "format/flight_state.h"
-
-#define LEAST_SPARE_BYTES (64u << 20)
-#define SEGMENTS 16
-#define LARGEST_SEGMENT_BYTES (4u << 20)
 
 static struct flight_task *find_task(const struct flight *flight, uint32_t serial)
 {
@@ -57,12 +50,10 @@ void flight_update_task(struct trace_writer *writer, uint32_t serial,
 	pthread_mutex_unlock(&writer->lock);
 }
 
-static void forget_if_spent(struct flight *flight, struct flight_task *task)
+static void forget(struct flight *flight, struct flight_task *task)
 {
-	if (!task->closed || task->chunk_count)
-		return;
 	HASH_DEL(flight->tasks, task);
-	flight->bytes -= sizeof(*task);
+	bytes_free(&task->relic);
 	free(task);
 }
 
@@ -73,8 +64,77 @@ void flight_close_task(struct flight *flight, uint32_t serial)
 	if (!task || task->closed)
 		return;
 	task->closed = true;
-	flight->bytes += sizeof(*task);
-	forget_if_spent(flight, task);
+	if (task->chunk_count)
+		flight->bytes += sizeof(*task);
+	else
+		forget(flight, task);
+}
+
+bool flight_count_chunk(struct flight *flight, struct record_summary chunk)
+{
+	struct flight_task *task = find_task(flight, chunk.task);
+
+	if (!task)
+		return false;
+	task->chunk_count++;
+	task->last_chunk = chunk.first_event;
+	return true;
+}
+
+static bool ends_task(struct record_summary chunk, const struct flight_task *task)
+{
+	return task->closed && chunk.first_event == task->last_chunk;
+}
+
+size_t flight_ended_task_bytes(const struct flight *flight, const struct segment *segment)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < segment->used; at += room_of(summary_at(segment->data + at))) {
+		const struct record_summary chunk = summary_at(segment->data + at);
+
+		count += ends_task(chunk, find_task(flight, chunk.task));
+	}
+	return count * sizeof(struct flight_task);
+}
+
+/* A task that still runs needs no relic: it restates its frames for each snapshot. */
+void flight_discount_chunks(struct trace_writer *writer, const struct segment *segment)
+{
+	struct flight *flight = writer->flight;
+
+	for (size_t at = 0; at < segment->used; at += room_of(summary_at(segment->data + at))) {
+		const struct record_summary chunk = summary_at(segment->data + at);
+		struct flight_task *task = find_task(flight, chunk.task);
+
+		if (ends_task(chunk, task) && flight_task_end_ns(writer, task) >= flight->start_ns)
+			bytes_put(&task->relic, segment->data + at, room_of(chunk));
+		if (task->relic.failed)
+			writer_fail(writer, -ENOMEM);
+		if (--task->chunk_count || !task->closed)
+			continue;
+		flight->bytes -= sizeof(*task);
+		if (task->relic.size) {
+			task->next_with_relic = flight->with_relics;
+			flight->with_relics = task;
+		} else {
+			forget(flight, task);
+		}
+	}
+}
+
+void flight_forget_relics(struct trace_writer *writer)
+{
+	struct flight *flight = writer->flight;
+
+	for (struct flight_task **link = &flight->with_relics, *task; (task = *link);) {
+		if (flight_task_end_ns(writer, task) >= flight->start_ns) {
+			link = &task->next_with_relic;
+			continue;
+		}
+		*link = task->next_with_relic;
+		forget(flight, task);
+	}
 }
 
 /* A line keeps the place where its key was first set. */
@@ -113,125 +173,18 @@ void flight_keep_entry(struct trace_writer *writer, enum catalog_kind kind)
 		writer_fail(writer, -ENOMEM);
 }
 
-void flight_release(struct flight *flight, struct segment *segment)
-{
-	if (--segment->users)
-		return;
-	flight->mapped_bytes -= segment->size;
-	munmap(segment, segment->size);
-}
-
-static void drop_oldest(struct flight *flight)
-{
-	struct segment *segment = flight->oldest;
-
-	for (size_t at = 0; at < segment->used;) {
-		struct record_summary chunk = summary_at(segment->data + at);
-		struct flight_task *task = find_task(flight, chunk.task);
-
-		flight->start_ns = MAX(flight->start_ns, chunk.last_ns + 1);
-		task->chunk_count--;
-		forget_if_spent(flight, task);
-		at += room_of(chunk);
-	}
-	flight->oldest = segment->next;
-	flight->bytes -= segment->size;
-	flight_release(flight, segment);
-}
-
-/* What snapshots may cost. The least is for a recorder that is far behind when one is asked for. */
-static uint64_t spare_bytes(const struct trace_writer *writer)
-{
-	return MAX(writer->options.flight_bytes, LEAST_SPARE_BYTES);
-}
-
-/* The newest segment stays in any case. */
-static void make_room(const struct trace_writer *writer, size_t bytes)
-{
-	struct flight *flight = writer->flight;
-	uint64_t limit = writer->options.flight_bytes + (flight->holds ? spare_bytes(writer) : 0);
-
-	while (flight->oldest != flight->newest && flight->bytes + bytes > limit)
-		drop_oldest(flight);
-}
-
-static bool add_segment(const struct trace_writer *writer, size_t least_bytes)
-{
-	struct flight *flight = writer->flight;
-	size_t size = MIN(writer->options.flight_bytes / SEGMENTS, LARGEST_SEGMENT_BYTES);
-	struct segment *segment;
-
-	size = roundup(MAX(size, sizeof(*segment) + least_bytes), (size_t)getpagesize());
-	make_room(writer, size);
-	segment = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (segment == MAP_FAILED)
-		return false;
-	*segment = (struct segment){ .size = size, .users = 1 };
-	*(flight->newest ? &flight->newest->next : &flight->oldest) = segment;
-	flight->newest = segment;
-	flight->bytes += size;
-	flight->mapped_bytes += size;
-	return true;
-}
-
-void flight_keep_chunk(struct trace_writer *writer, const struct bytes *record)
-{
-	struct flight *flight = writer->flight;
-	const struct segment *last = flight->newest;
-	struct record_summary chunk =
-		record->failed ? (struct record_summary){ 0 } : summary_at(record->data);
-	struct flight_task *task = find_task(flight, chunk.task);
-
-	if (record->failed || !task ||
-	    ((!last || sizeof(*last) + last->used + room_of(chunk) > last->size) &&
-	     !add_segment(writer, room_of(chunk)))) {
-		writer_fail(writer, -ENOMEM);
-		return;
-	}
-	memcpy(flight->newest->data + flight->newest->used, record->data, record->size);
-	flight->newest->used += room_of(chunk);
-	task->chunk_count++;
-}
-
-static void set_hold(struct trace_writer *writer, bool holds)
-{
-	pthread_mutex_lock(&writer->lock);
-	writer->flight->holds = holds;
-	make_room(writer, 0);
-	pthread_mutex_unlock(&writer->lock);
-}
-
-void trace_flight_hold(struct trace_writer *writer)
-{
-	set_hold(writer, true);
-}
-
-void trace_flight_let_go(struct trace_writer *writer)
-{
-	set_hold(writer, false);
-}
-
-bool trace_flight_is_burdened(struct trace_writer *writer)
-{
-	const struct flight *flight = writer->flight;
-	bool burdened;
-
-	pthread_mutex_lock(&writer->lock);
-	burdened = flight->mapped_bytes > flight->bytes + spare_bytes(writer);
-	pthread_mutex_unlock(&writer->lock);
-	return burdened;
-}
-
 void flight_destroy(struct flight *flight)
 {
 	struct flight_task *task, *next;
 
-	while (flight->oldest)
-		drop_oldest(flight);
+	for (size_t at = 0; at < segment_count(flight); at++)
+		flight_release(flight, segments_of(flight)[at]);
+	bytes_free(&flight->segments);
 	task = flight->tasks;
 	HASH_CLEAR(hh, flight->tasks);
 	for (; task; task = next) {
 		next = task->hh.next;
+		bytes_free(&task->relic);
 		free(task);
 	}
 	bytes_free(&flight->entries);

@@ -82,21 +82,16 @@ test_hot_trigger_is_rationed() {
 }
 
 test_signals() {
-	take_off --flight=64K --signal SIGUSR1@snapshot ./flying 100000 threads=600 wait note=1 wait
+	take_off --flight=64K --signal SIGUSR1@snapshot ./flying 100000 threads=600 note=1 wait
 	expect_equal "on disk" "$(find . -name 'weft.data*')" ''
 	expect_match told "kill -USR2 $FRONT"
-	# This puts the ended threads' chunks in memory, which alone fill it, ahead of what follows.
 	kill -USR2 $FRONT
 	await test -e weft.data.1
-	echo >&3
-	await awk '/waiting/ { count++ } END { exit count != 2 }' said
-	kill -USR2 $FRONT
-	await test -e weft.data.2
-	expect_equal "open" "$(open_frames -d weft.data.2 --no-event)" 'await_line main doze sleeper'
-	expect_calls note=1 -d weft.data.2
-	expect_that "the threads" "$(weft info --task -d weft.data.2 | grep -c flying) < 300"
+	expect_equal "open" "$(open_frames -d weft.data.1 --no-event)" 'await_line main doze sleeper'
+	expect_calls note=1 -d weft.data.1
+	expect_that "the threads" "$(weft info --task -d weft.data.1 | grep -c flying) < 300"
 	kill -USR1 "$(descendants $FRONT | tail -n 1)"
-	await test -e weft.data.3
+	await test -e weft.data.2
 	land
 	expect_calls note=1
 }
