@@ -248,6 +248,7 @@ void options_free(struct options *options)
 			pattern_destroy(rule->pattern);
 	array_free(&options->filter.rules);
 	array_free(&options->patch_rules);
+	kernel_options_free(&options->record.kernel, &options->record.plan);
 	value_options_free(&options->values);
 	array_free(&options->typed);
 	array_free(&options->patterns);

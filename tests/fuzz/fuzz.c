@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <libiberty/libiberty.h>
+#include <sanitizer/lsan_interface.h>
 #include <setjmp.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -23,7 +24,7 @@ static const struct fuzz_target *const targets[] = {
 static const struct fuzz_target *target;
 static __thread jmp_buf *refusal;
 static char file_path[32];
-static bool files_are_confined;
+static bool files_are_confined, looks_for_leaks, has_refused;
 
 void fuzz_fail(const char *file, int line, const char *condition)
 {
@@ -149,6 +150,7 @@ bool fuzz_attempt(void (*work)(void *context), void *context)
 		finished = true;
 	}
 	refusal = NULL;
+	has_refused |= !finished;
 	array_for_each(file, &open_files)
 		if (*file)
 			__real_fclose(*file);
@@ -166,6 +168,8 @@ static void parse(void *context)
 	struct parse *job = context;
 
 	options_parse(job->options, countargv(job->argv), job->argv);
+	/* It is the command's to run and free. */
+	__lsan_ignore_object(job->options->view.script);
 }
 
 bool fuzz_parse(struct options *options, char **argv)
@@ -200,13 +204,23 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		_exit(0);
 	}
 	FUZZ_REQUIRE(dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) == STDOUT_FILENO);
+	looks_for_leaks = getenv("FUZZ_LEAKS");
 	if (!getenv("FUZZ_MESSAGES"))
 		message_intercept(take_message);
 	return 0;
 }
 
+/* A refusal ends the real weft, and frees nothing. So a leak counts only in a second run, without
+ * one. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	target->run((struct scanner){ .at = data, .left = size });
+	const struct scanner input = { .at = data, .left = size };
+
+	has_refused = false;
+	__lsan_disable();
+	target->run(input);
+	__lsan_enable();
+	if (looks_for_leaks && !has_refused)
+		target->run(input);
 	return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/options.h"
-#include "user/capture/drain.h"
+#include "user/capture/control/refilter.h"
 
 #define ROUND_TICKS 4096
 #define RECORDER_KINDS 4
@@ -11,6 +11,7 @@
 struct recorder {
 	struct options options;
 	struct drain drain;
+	struct live_filter filter;
 	struct trace_writer *writer;
 	uint32_t site_count;
 };

@@ -245,7 +245,8 @@ static void change_filter(void *context)
 {
 	struct change *change = context;
 
-	refilter(&change->recorder->drain, &change->recorder->options.filter,
+	change->recorder->filter.options = &change->recorder->options.filter;
+	refilter(&change->recorder->drain, &change->recorder->filter,
 		 (const void *)change->packet.data, change->packet.size - 1);
 }
 

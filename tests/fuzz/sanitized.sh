@@ -32,7 +32,7 @@ run_sanitized() {
 	exit $status
 }
 
-# FUZZ_SECONDS makes it a search, from a new seed.
+# FUZZ_SECONDS makes it a search, from a new seed, and for leaks too.
 # The entropic schedule would take most of the time.
 run_fuzzer() {
 	local target=$1 options=(-seed=1) entry
@@ -41,7 +41,8 @@ run_fuzzer() {
 		[[ ${entry%=*} != "$target" ]] || options+=("-runs=${entry#*=}")
 	done
 	[[ ! ${FUZZ_SECONDS-} ]] || options=("-max_total_time=$FUZZ_SECONDS")
-	export ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=32:malloc_context_size=8
+	[[ ! ${FUZZ_SECONDS-} ]] || export FUZZ_LEAKS=1
+	export ASAN_OPTIONS=detect_leaks=${FUZZ_LEAKS:-0}:quarantine_size_mb=32:malloc_context_size=8
 	export UBSAN_OPTIONS=print_stacktrace=1:halt_on_error=1
 
 	build varied -O0 -pg

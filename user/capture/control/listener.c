@@ -27,7 +27,7 @@ struct listener {
 	struct source source;
 	struct drain *drain;
 	const struct record_options *options;
-	const struct filter_options *filter; /* with the changes so far */
+	struct live_filter filter;
 	pid_t first;
 	pid_t front;
 	int socket;
@@ -96,7 +96,7 @@ static void hear(const struct listener *listener, struct caller *caller)
 static void carry_out(struct listener *listener, struct caller *caller)
 {
 	struct pollfd patience = { .fd = caller->line, .events = POLLRDHUP };
-	const struct filter_options *changed;
+	bool changed;
 	char *lines = NULL;
 	size_t size;
 	FILE *said;
@@ -107,10 +107,9 @@ static void carry_out(struct listener *listener, struct caller *caller)
 		return;
 	}
 	message_divert(said);
-	changed = refilter(listener->drain, listener->filter, caller->request, caller->size);
+	changed = refilter(listener->drain, &listener->filter, caller->request, caller->size);
 	message_divert(NULL);
 	fclose(said);
-	listener->filter = changed ?: listener->filter;
 	answer(caller, changed ? CONTROL_DONE : CONTROL_REFUSED, lines);
 	free(lines);
 }
@@ -183,7 +182,7 @@ void control_listen(struct drain *drain, const struct record_options *options, p
 		.source = { .poll = poll_listener, .destroy = destroy_listener },
 		.drain = drain,
 		.options = options,
-		.filter = options->filter,
+		.filter.options = options->filter,
 		.first = first,
 		.front = getppid(),
 		.socket = listening,

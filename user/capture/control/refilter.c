@@ -162,9 +162,36 @@ static void apply(struct drain *drain, const struct filter_options *options, con
 	trace_writer_set_info(roster->writer, INFO_FILTERED, "when recording");
 }
 
-const struct filter_options *refilter(struct drain *drain, const struct filter_options *old,
-				      const struct control_request *request, size_t size)
+static bool has_pattern(const struct filter_options *options, const struct pattern *pattern)
 {
+	array_for_each(rule, &options->rules)
+		if (rule->pattern == pattern)
+			return true;
+	return false;
+}
+
+/* Frees what only the earlier options needed: a recording may be changed for months. */
+static void replace(struct live_filter *live, struct filter_options *options)
+{
+	size_t kept = 0;
+
+	if (live->changed)
+		array_free(&live->changed->rules);
+	free(live->changed);
+	live->options = live->changed = options;
+	array_for_each(pattern, &live->patterns) {
+		if (has_pattern(options, *pattern))
+			live->patterns.items[kept++] = *pattern;
+		else
+			pattern_destroy(*pattern);
+	}
+	live->patterns.count = kept;
+}
+
+bool refilter(struct drain *drain, struct live_filter *live, const struct control_request *request,
+	      size_t size)
+{
+	const struct filter_options *old = live->options;
 	struct revision revision = { .options = *old,
 				     .syntax = request->syntax == PATTERN_GLOB ? PATTERN_GLOB :
 										 PATTERN_REGEX,
@@ -194,11 +221,15 @@ const struct filter_options *refilter(struct drain *drain, const struct filter_o
 		array_free(&revision.options.rules);
 	}
 	array_for_each(pattern, &revision.new_patterns) {
-		if (options)
-			catalog_check_pattern(drain->catalog, *pattern);
-		else
+		if (!options) {
 			pattern_destroy(*pattern);
+			continue;
+		}
+		catalog_check_pattern(drain->catalog, *pattern);
+		array_push(&live->patterns, *pattern);
 	}
+	if (options)
+		replace(live, options);
 	array_free(&revision.new_patterns);
 	free(revision.summary);
 	return options;

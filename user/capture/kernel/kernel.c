@@ -37,6 +37,22 @@ bool kernel_options_add_event(struct kernel_options *options, struct plan_option
 	return pattern;
 }
 
+void kernel_options_free(struct kernel_options *options, struct plan_options *plan)
+{
+	array_for_each(rule, &options->rules)
+		pattern_destroy(rule->pattern);
+	array_for_each(pattern, &options->tracepoints)
+		pattern_destroy(*pattern);
+	array_for_each(pattern, &plan->probes)
+		pattern_destroy(*pattern);
+	array_for_each(path, &options->probe_files)
+		free(*path);
+	array_free(&options->rules);
+	array_free(&options->tracepoints);
+	array_free(&plan->probes);
+	array_free(&options->probe_files);
+}
+
 bool kernel_options_settle(struct kernel_options *options, struct kernel_filter *filter,
 			   bool shown_at_once)
 {

@@ -20,6 +20,9 @@ struct kernel_options {
 bool kernel_options_add_event(struct kernel_options *options, struct plan_options *plan,
 			      const char *text, enum pattern_syntax syntax);
 
+/* With the patterns that it gave to @plan. */
+void kernel_options_free(struct kernel_options *options, struct plan_options *plan);
+
 /*
  * Works out what the options imply. With @shown_at_once the recorder's filter does a reader's part
  * too. Says what is wrong and returns false if they do not fit together.
