@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define NUMBER_BYTES_LIMIT 10
 #define STRING_BYTES_LIMIT (1u << 20)
 
 bool bytes_reserve(struct bytes *bytes, size_t more)
@@ -53,11 +52,8 @@ void bytes_put(struct bytes *bytes, const void *data, size_t size)
 
 void bytes_put_number(struct bytes *bytes, uint64_t number)
 {
-	if (!bytes_reserve(bytes, NUMBER_BYTES_LIMIT))
-		return;
-	for (; number >= 0x80; number >>= 7)
-		bytes->data[bytes->size++] = (uint8_t)(number | 0x80);
-	bytes->data[bytes->size++] = (uint8_t)number;
+	if (bytes_reserve(bytes, LEB128_BYTES_LIMIT))
+		bytes->size = (size_t)(put_leb128(bytes->data + bytes->size, number) - bytes->data);
 }
 
 void bytes_put_string(struct bytes *bytes, const char *text)

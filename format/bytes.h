@@ -20,6 +20,17 @@ void bytes_free(struct bytes *bytes);
 /* Grows to at least @size bytes. The new ones are zero. */
 bool bytes_extend(struct bytes *bytes, size_t size);
 
+#define LEB128_BYTES_LIMIT 10
+
+/* Writes a number where there is room for it, and returns its end. */
+static inline uint8_t *put_leb128(uint8_t *at, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		*at++ = (uint8_t)(number | 0x80);
+	*at++ = (uint8_t)number;
+	return at;
+}
+
 void bytes_put(struct bytes *bytes, const void *data, size_t size);
 void bytes_put_number(struct bytes *bytes, uint64_t number);
 void bytes_put_string(struct bytes *bytes, const char *text);

@@ -9,14 +9,6 @@
 
 #define HEAD_BYTES_LIMIT 16
 
-static inline uint8_t *put_number(uint8_t *at, uint32_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		*at++ = (uint8_t)(number | 0x80);
-	*at++ = (uint8_t)number;
-	return at;
-}
-
 size_t value_columns_split(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
 			   const struct event *events, size_t count, struct event *others)
 {
@@ -43,7 +35,7 @@ size_t value_columns_split(struct value_packer *packer, struct bytes columns[COL
 			continue;
 		}
 		if (event->kind == EVENT_VALUES && owner) {
-			head = put_number(put_number(head, owner - last_owner), event->value) +
+			head = put_leb128(put_leb128(head, owner - last_owner), event->value) +
 			       sizeof(word_count);
 			last_owner = owner;
 			word_count = 0;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "user/analysis/slices.h"
+#include "user/base/sorted.h"
 
 #define SPARE_CALLS 64
 
@@ -35,7 +36,7 @@ static int longest_first(const void *left, const void *right)
 		return length_ns(a) > length_ns(b) ? -1 : 1;
 	if (a->start_ns != b->start_ns)
 		return a->start_ns < b->start_ns ? -1 : 1;
-	return (a->task > b->task) - (a->task < b->task);
+	return ORDER(a->task, b->task);
 }
 
 static void keep_longest(struct slowest *slowest, size_t wanted)

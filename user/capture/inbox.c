@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "user/base/sorted.h"
+
 /* Room for so few is soon made again, and thousands of threads would each keep it. */
 #define FEW_LETTERS 128
 
@@ -31,7 +33,7 @@ static int earliest_first(const void *left, const void *right)
 
 	if (a->post.time_ns != b->post.time_ns)
 		return a->post.time_ns < b->post.time_ns ? -1 : 1;
-	return (a->order > b->order) - (a->order < b->order);
+	return ORDER(a->order, b->order);
 }
 
 const struct letter *inbox_first(struct inbox *inbox)

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "user/base/message.h"
+#include "user/base/sorted.h"
 #include "user/output/cpu_text.h"
 #include "user/output/values.h"
 
@@ -333,7 +334,7 @@ static int compare_rows(const void *a, const void *b, void *context)
 	}
 	if (strcmp(left->name, right->name) != 0)
 		return strcmp(left->name, right->name);
-	return (left->tid > right->tid) - (left->tid < right->tid);
+	return ORDER(left->tid, right->tid);
 }
 
 void columns_sort(const struct columns *keys, struct row *rows, size_t count)

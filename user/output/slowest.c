@@ -8,10 +8,10 @@
 
 static void print_duration(struct output *output, uint64_t duration_ns)
 {
-	char text[PUT_BYTES_LIMIT + 1];
-
-	*put_duration(text, duration_ns, false) = '\0';
-	output_text(output, duration_ns ? text + strspn(text, " ") : "0 ns");
+	if (duration_ns)
+		output->at = put_bare_duration(output_room(output, PUT_BYTES_LIMIT), duration_ns);
+	else
+		output_text(output, "0 ns");
 }
 
 /* The frames below @call, which a filter may hide, at its last moment. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "user/base/message.h"
+#include "user/base/sorted.h"
 #include "user/symbols/module.h"
 #include "user/timeline/changes.h"
 #include "user/timeline/session_parts.h"
@@ -57,7 +58,7 @@ static int by_text(const void *a, const void *b, void *context)
 	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
 	int order = strcmp(names[left].text, names[right].text);
 
-	return order ? order : (left > right) - (left < right);
+	return order ? order : ORDER(left, right);
 }
 
 void session_name_functions(struct session *session, uint32_t first_new)

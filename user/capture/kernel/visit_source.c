@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "bpf/kernel.skel.h"
@@ -121,7 +121,7 @@ static int watch_faults(struct visit_source *source, pid_t pid)
 static int follow_process(struct visit_source *source, pid_t pid, bool preloaded)
 {
 	const struct kernel_thread unseen = { .own_bytes = preloaded ? UINT64_MAX : 0 };
-	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	int fd = pidfd_open(pid, 0);
 	int error = fd < 0 ? -errno :
 			     bpf_map_update_elem(bpf_map__fd(source->skeleton->maps.threads), &fd,
 						 &unseen, BPF_NOEXIST);

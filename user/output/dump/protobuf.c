@@ -6,8 +6,6 @@
 #include "user/base/message.h"
 #include "user/output/escape.h"
 
-#define NUMBER_BYTES_LIMIT 10
-
 enum wire_type {
 	WIRE_NUMBER,
 	WIRE_EIGHT_BYTES,
@@ -21,19 +19,11 @@ static uint8_t *room(struct bytes *message, size_t size)
 	return message->data + message->size;
 }
 
-static uint8_t *put_number(uint8_t *at, uint64_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		*at++ = (uint8_t)(number | 0x80);
-	*at++ = (uint8_t)number;
-	return at;
-}
-
 static void put_tagged(struct bytes *message, unsigned field, enum wire_type type, uint64_t number)
 {
-	uint8_t *at = put_number(room(message, 2 * NUMBER_BYTES_LIMIT), field << 3 | type);
+	uint8_t *at = put_leb128(room(message, 2 * LEB128_BYTES_LIMIT), field << 3 | type);
 
-	message->size = (size_t)(put_number(at, number) - message->data);
+	message->size = (size_t)(put_leb128(at, number) - message->data);
 }
 
 void proto_number(struct bytes *message, unsigned field, uint64_t number)
@@ -55,7 +45,7 @@ void proto_double(struct bytes *message, unsigned field, double number)
 
 void proto_item(struct bytes *list, uint64_t number)
 {
-	const uint8_t *end = put_number(room(list, NUMBER_BYTES_LIMIT), number);
+	const uint8_t *end = put_leb128(room(list, LEB128_BYTES_LIMIT), number);
 
 	list->size = (size_t)(end - list->data);
 }
@@ -88,5 +78,5 @@ void proto_end(struct bytes *message, size_t start)
 		memmove(message->data + start + more, message->data + start, size);
 		message->size += more;
 	}
-	put_number(message->data + start - 1, size);
+	put_leb128(message->data + start - 1, size);
 }

@@ -7,6 +7,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/message.h"
+#include "user/base/sorted.h"
 #include "user/capture/farewell.h"
 #include "user/output/ftrace/log.h"
 #include "user/output/ftrace/statistics.h"
@@ -48,7 +49,7 @@ static int by_pid(const void *a, const void *b, void *context)
 	const struct trace_task *tasks = context;
 	uint32_t left = tasks[*(const uint32_t *)a].pid, right = tasks[*(const uint32_t *)b].pid;
 
-	return (left > right) - (left < right);
+	return ORDER(left, right);
 }
 
 static void finish_process(struct scribe *scribe, const uint32_t *tasks, size_t count)

@@ -2,6 +2,7 @@
 #include "user/output/ftrace/statistics.h"
 
 #include "user/base/message.h"
+#include "user/base/sorted.h"
 #include "user/output/ftrace/cells.h"
 #include "user/output/json.h"
 
@@ -38,7 +39,7 @@ static int by_process(const void *a, const void *b, void *statistics)
 
 	if (left->pid != right->pid)
 		return left->pid < right->pid ? -1 : 1;
-	return (left > right) - (left < right);
+	return ORDER(left, right);
 }
 
 void statistics_gather(struct statistics *statistics, const struct ftrace_config *config,
