@@ -44,12 +44,14 @@ test_bad_option_files() {
 
 test_csv() {
 	build varied -pg -O0
-	objcopy --redefine-sym 'leaf==1+"a",b' --redefine-sym 'fib=-fib' varied
+	objcopy --redefine-sym 'leaf==1+"a",b' --redefine-sym 'fib=-fib' \
+		--redefine-sym 'inner=[u8; 4];=1; "+2' varied
 	weft record -F outer ./varied calls
 	weft report --format=csv >got
 	expect_equal "the header" "$(head -n 1 got)" '#Total time,Self time,Calls,Function'
 	expect_match got '^[0-9]+,[0-9]+,3,"'\''=1\+""a"",b"$'
 	expect_match got "^[0-9]+,[0-9]+,9,'-fib\$"
+	expect_match got ',"\[u8; 4\]\\x3b=1\\x3b ""\+2"$'
 	expect_that "a nap's nanoseconds" "$(awk -F , '$4 == "nap" { print $1 }' got) >= 300000"
 	expect_refusal 'for weft report' replay --format=csv
 }

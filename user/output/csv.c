@@ -39,16 +39,31 @@ static bool is_formula(const char *text)
 	return *first && strchr(FORMULA_STARTS, *first) && !is_negative_number;
 }
 
+/*
+ * A spreadsheet that splits at semicolons pays no heed to quotes in the middle of what it takes
+ * for a cell. Returns the first semicolon after which it would find a formula, or else the end.
+ */
+static const char *find_split_formula(const char *text)
+{
+	for (; *(text = strchrnul(text, ';')); text++)
+		if (is_formula(text + 1 + strspn(text + 1, " \"")))
+			break;
+	return text;
+}
+
 char *csv_text(const char *text)
 {
 	static const struct escaping doubled_quotes = { { ['"'] = "\"\"" } };
-	const size_t length = strlen(text);
-	/* Some spreadsheets split at a semicolon. */
 	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
-	char *cell = must_realloc(NULL, length + 1, ESCAPED_BYTES_LIMIT);
+	char *cell = must_realloc(NULL, strlen(text) + 1, ESCAPED_BYTES_LIMIT);
 	char *at = stpcpy(stpcpy(cell, quote), is_formula(text) ? "'" : "");
 
-	stpcpy(put_escaped_text(at, text, length, &doubled_quotes), quote);
+	for (const char *end; *text; text = end + (*end != '\0')) {
+		end = find_split_formula(text);
+		at = put_escaped_text(at, text, (size_t)(end - text), &doubled_quotes);
+		at = stpcpy(at, *end ? "\\x3b" : "");
+	}
+	stpcpy(at, quote);
 	return cell;
 }
 
