@@ -101,6 +101,13 @@ SETTER(set_duration)
 	return parse_duration(text, 1, member) ? NULL : "a time such as 5us, in ns, us, ms, s or m";
 }
 
+/* A bare number is seconds, as for timeout(1). */
+SETTER(set_long_duration)
+{
+	return parse_duration(text, NS_PER_SECOND, member) ? NULL :
+							     "a time such as 5s, in ms, s or m";
+}
+
 SETTER(set_file_size)
 {
 	if (!parse_size(text, member) || *(uint64_t *)member < 8192)

@@ -15,6 +15,7 @@ option_setter set_leaks;
 option_setter set_count;
 option_setter set_sample_rate;
 option_setter set_duration;
+option_setter set_long_duration;
 option_setter set_file_size;
 option_setter set_budget;
 option_setter set_flight_size;

@@ -16,7 +16,7 @@ const struct option_row option_table[] = {
 	  "the trace (default: weft.data), - for a pipe; for recv, a folder" },
 	{ "pid", 'p', "PID", FOR_RECORDING, set_count, AT(record.pid),
 	  "attach to this running process; with only filters, change the recording of it" },
-	{ "duration", 0, "TIME", FOR_RECORDING, set_duration, AT(record.duration_ns),
+	{ "duration", 0, "TIME", FOR_RECORDING, set_long_duration, AT(record.duration_ns),
 	  "stop recording after TIME, such as 5s" },
 	{ "engine", 0, "auto|inproc|uprobe", FOR_RECORDING, set_choice, AT(record.engine),
 	  "patch the code, or let the kernel probe it" },

@@ -42,6 +42,19 @@ test_bad_option_files() {
 	expect_refusal 'names itself' --opt-file endless true
 }
 
+test_times_as_they_are_typed() {
+	local time
+	build varied -pg -O0
+	weft record --duration 600 ./varied calls
+	weft report -f call -t 250us >wanted.out
+	expect_match wanted.out ' nap$'
+	for time in '250.000 us' 250µs 0.25MS; do
+		weft report -f call -t "$time" | expect_text wanted.out
+	done
+	capture late weft replay -r 1h~
+	expect_match late.err 'range of -r; the trace lasts [0-9.]+ ms'
+}
+
 test_csv() {
 	build varied -pg -O0
 	objcopy --redefine-sym 'leaf==1+"a",b' --redefine-sym 'fib=-fib' \

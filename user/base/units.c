@@ -32,6 +32,7 @@ static bool parse_scaled(const char *text, const struct unit *units, size_t unit
 		number = number * 10 + (unsigned)(*text - '0');
 		divisor *= fraction ? 10 : 1;
 	}
+	text += *text == ' ' && text[1]; /* as weft prints times */
 	for (const struct unit *unit = units; digits && unit < units + unit_count; unit++) {
 		if (strcasecmp(text, unit->name) != 0 && strcasecmp(text, unit->other_name) != 0)
 			continue;
@@ -52,9 +53,10 @@ bool parse_count(const char *text, uint64_t *count)
 bool parse_duration(const char *text, uint64_t default_unit_ns, uint64_t *duration_ns)
 {
 	const struct unit units[] = {
-		{ "", "", default_unit_ns },   { "ns", "nsec", 1 },
-		{ "us", "usec", NS_PER_US },   { "ms", "msec", NS_PER_MS },
-		{ "s", "sec", NS_PER_SECOND }, { "m", "min", 60 * NS_PER_SECOND },
+		{ "", "", default_unit_ns },	       { "ns", "nsec", 1 },
+		{ "us", "usec", NS_PER_US },	       { "ms", "msec", NS_PER_MS },
+		{ "s", "sec", NS_PER_SECOND },	       { "m", "min", 60 * NS_PER_SECOND },
+		{ "h", "hour", 3600 * NS_PER_SECOND }, { "\u00b5s", "\u03bcs", NS_PER_US },
 	};
 
 	return parse_scaled(text, units, COUNT_OF(units), duration_ns);

@@ -1,6 +1,8 @@
 /* Says what a trace lacks, and what was asked of it in vain. */
 #include <inttypes.h>
+#include <sys/param.h>
 
+#include "user/base/clock.h"
 #include "user/base/message.h"
 #include "user/timeline/changes.h"
 #include "user/timeline/session_parts.h"
@@ -8,11 +10,13 @@
 void session_report_unmatched(const struct session *session)
 {
 	const struct trace_catalog *catalog = session->catalog;
+	const struct session_options *options = session->options;
 	bool in_range = false, has_events = false;
+	uint64_t last_ns = catalog->first_ns;
 
 	if (session->filter)
-		filter_report_unmatched(session->options->filter, session->filter);
-	array_for_each(tid, &session->options->tids) {
+		filter_report_unmatched(options->filter, session->filter);
+	array_for_each(tid, &options->tids) {
 		uint32_t task = 0;
 
 		while (task < catalog->task_count && catalog->tasks[task].tid != *tid)
@@ -23,12 +27,18 @@ void session_report_unmatched(const struct session *session)
 	for (uint32_t task = 0; task < catalog->task_count; task++) {
 		const struct trace_extent *extent = &catalog->extents[task];
 
+		last_ns = MAX(last_ns, extent->last_ns);
 		has_events |= extent->chunk_count != 0;
 		in_range |= extent->chunk_count && extent->first_ns <= session->end_ns &&
 			    extent->last_ns >= session->start_ns;
 	}
-	if (has_events && !in_range && (session->options->start.kind || session->options->end.kind))
+	if (!has_events || in_range || !(options->start.kind || options->end.kind))
+		return;
+	if (options->start.kind == BOUND_TIMESTAMP || options->end.kind == BOUND_TIMESTAMP)
 		say("no event lies in the range of -r; elapsed times need a unit, as in 1ms~2ms");
+	else
+		say("no event lies in the range of -r; the trace lasts %.3f ms",
+		    (double)(last_ns - catalog->first_ns) / NS_PER_MS);
 }
 
 static void list_damage(const struct session *session, sentence_list *gaps)
