@@ -2,8 +2,7 @@
 
 weft record -S files.py ./program
 """
-# uftrace-option: -A ^(open|open64|fopen|fopen64|opendir)$@arg1/s -A ^openat(64)?$@arg2/s
-# uftrace-option: -R ^open(at)?(64)?$@retval/i32 -R ^(fopen|fopen64|opendir)$@retval/p
+# uftrace-option: -A ^(f?open|openat|opendir)(64)?$ -R ^(f?open|openat|opendir)(64)?$
 
 from collections import defaultdict
 from typing import Any
@@ -20,7 +19,7 @@ paths: dict[int, str] = {}
 def uftrace_entry(ctx: dict[str, Any]) -> None:
     names[ctx["tid"]][ctx["depth"]] = ctx["name"]
     if ctx["name"] in FAILURE and "args" in ctx:
-        paths[ctx["tid"]] = ctx["args"][0]
+        paths[ctx["tid"]] = ctx["args"][1 if ctx["name"].startswith("openat") else 0]
 
 
 def uftrace_exit(ctx: dict[str, Any]) -> None:

@@ -46,7 +46,7 @@ test_kinds_of_traces() {
 	page long
 	weft record --flight=64K ./flying 400000 >/dev/null 2>&1
 	page flight
-	weft record -F note -T note@read=page-fault ./flying note=1 >/dev/null
+	weft record -F note -T note@read=page-fault,callsite ./flying note=1 >/dev/null
 	page marks
 	build leaky -pg
 	weft record --memory ./leaky >/dev/null

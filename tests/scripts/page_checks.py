@@ -216,6 +216,7 @@ def marks(page):
     page.open("marks.html")
     first = page.point("#timeline", across=0.006, down=24 + 22 + 4)
     like(page.hover(first), r"read:page-fault .*minor=\d")
+    like(slowest_call(page, "note"), r"^note from \S*flying\.c:\d")
 
 
 def memory(page):

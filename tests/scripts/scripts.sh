@@ -183,6 +183,7 @@ test_examples() {
 	weft script -S "$examples/repeats.py" >got
 	expect_match got ' 2 x churn\(2\) = '
 	capture files weft record -S "$examples/files.py" cat got missing
+	expect_no_match files.err 'matches no function'
 	expect_match files.out "^opened 'got' in "
 	expect_match files.out "^failed 'missing' in "
 }
