@@ -8,7 +8,8 @@ A program that is built with *-pg* or *-finstrument-functions* is traced as it i
 Any other is patched in memory, and needs no rebuild.
 
 Options may stand before or after the command. They end at the program's name, or
-at *--*. *weft* _COMMAND_ *--help* shows the manual of a command, with the options
+at *--*. A name without a slash is looked for on *PATH*, and then in the current
+folder. *weft* _COMMAND_ *--help* shows the manual of a command, with the options
 that it takes, and *-h* only lists those.
 
 # EXAMPLES
@@ -60,6 +61,12 @@ with 1. Whatever a trace lacks is said on standard error.
 
 *DEBUGINFOD\_URLS*
 	names servers to ask for the symbols of stripped files
+
+*WEFT\_DATA*
+	names the trace to read in place of _weft.data_
+
+*FTRACE*, *FTRACE\_PROGRAM*
+	steer _libweft.so_ when *LD\_PRELOAD* alone loads it; see _docs/ftrace.md_
 
 *WEFT\_TOKEN*
 	is the secret that *record --host* and *recv* share
