@@ -112,7 +112,8 @@ static void offer_from_trace(const struct completion *completion,
 
 static void offer_names(const struct completion *completion, const struct session *session)
 {
-	for (uint32_t at = 0; at < session->catalog->function_count; at++)
+	/* The last stands for names that are missing. */
+	for (uint32_t at = 0; at + 1 < session->catalog->function_count; at++)
 		if (session->names[at].first == at)
 			offer(completion, session->names[at].text, "");
 }

@@ -382,6 +382,8 @@ test_events_have_one_module() {
 		"$(sql "select distinct function from calls where function like 'memory:%'")" memory:alloc
 	expect_equal 'what -N .@event leaves' \
 		"$(sql "select count(*) from calls where kind in ('event', 'off-cpu')" -N .@event)" 0
+	weft report -N linux:schedule >/dev/null 2>said
+	expect_match said 'matches no function.*linux:schedule@event'
 }
 
 test_an_empty_export_says_so() {

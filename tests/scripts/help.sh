@@ -121,6 +121,8 @@ test_candidates_follow_the_line() {
 	weft record -d other.data ./shape >/dev/null
 	HOME=$PWD "$WEFT" --complete zsh 'weft replay -F mai' ' -d ~/other.data' >offered
 	expect_text offered <<<$'words\n\nmain\t'
+	"$WEFT" --complete zsh 'weft graph -d other.data ' '' >offered
+	expect_no_match offered unknown
 	"$WEFT" --complete zsh 'weft replay --' '' >offered
 	expect_match offered $'^--fold\t'
 	expect_no_match offered '^--(engine|sort)'

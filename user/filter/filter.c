@@ -13,8 +13,11 @@ static bool fits(const struct filter_rule *rule, const struct trace_function *fu
 	if (rule->by_location)
 		return function->source && *function->source &&
 		       pattern_matches_path(rule->pattern, function->source);
-	if (function->flags & NO_CODE_OF_ITS_OWN && !pattern_has_module(rule->pattern))
+	if (function->flags & NO_CODE_OF_ITS_OWN && !pattern_has_module(rule->pattern)) {
+		pattern_suggest_module(rule->pattern, function->name,
+				       function->flags & FUNCTION_EVENT ? "event" : KERNEL_MODULE);
 		return false;
+	}
 	return pattern_matches_module(rule->pattern, module_path) &&
 	       pattern_matches_function(rule->pattern, function);
 }

@@ -209,6 +209,17 @@ static void remember_miss(struct pattern *pattern, const char *part, const char 
 	}
 }
 
+void pattern_suggest_module(struct pattern *pattern, const char *name, const char *module)
+{
+	char *whole;
+
+	if (strcmp(pattern->name, name) != 0)
+		return;
+	whole = must_format("%s@%s", name, module);
+	remember_miss(pattern, name, whole);
+	free(whole);
+}
+
 static bool fits(const struct pattern *pattern, const char *name)
 {
 	if (!strcmp(pattern->name, name))

@@ -31,6 +31,9 @@ bool pattern_covers(struct pattern *pattern, const struct pattern *other);
 struct trace_function;
 bool pattern_matches_function(struct pattern *pattern, const struct trace_function *function);
 
+/* For a function that only a pattern with its @module fits: that spelling is among the nearest. */
+void pattern_suggest_module(struct pattern *pattern, const char *name, const char *module);
+
 /* A plain name fits a file, a folder above it, or several of those in a row. */
 bool pattern_matches_path(struct pattern *pattern, const char *path);
 
