@@ -121,6 +121,7 @@ int run_tui(const struct options *options)
 		die("-s (--sort) is for the report; add --report");
 	shown.view.tui = &tui;
 	status = tui_is_possible() ? show(&shown, view_tui) : 1;
+	tui_say_messages();
 	array_for_each(each, &parsed) {
 		options_free(*each);
 		free(*each);

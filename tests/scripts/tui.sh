@@ -242,7 +242,7 @@ test_job_control_and_resizing() {
 	await shows '^weft report.* [0-9]+%$'
 	press C-c
 	await shows '^prompt:$'
-	shows '^weft: weft.data is unfinished or truncated'
+	expect_equal 'the messages' "$(grep -c '^weft: weft.data is unfinished' screen)" 1
 	expect_last_status 0
 	enter 'stty -a'
 	await shows 'intr = \^C'

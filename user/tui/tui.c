@@ -194,6 +194,11 @@ bool tui_is_possible(void)
 	return false;
 }
 
+void tui_say_messages(void)
+{
+	notes_end();
+}
+
 bool tui_run(const struct session *session, const struct view_options *view,
 	     const struct tui_options *options)
 {
@@ -222,7 +227,6 @@ bool tui_run(const struct session *session, const struct view_options *view,
 	}
 	for (enum pane_id id = 0; id < PANES; id++)
 		tui_drop(&tui, id);
-	notes_end();
 	free(tui.filters);
 	free(tui.graph_fields);
 	free(tui.report_fields);

@@ -17,3 +17,6 @@ bool tui_is_possible(void);
 /* It opens sessions of its own on the trace of @session. */
 bool tui_run(const struct session *session, const struct view_options *view,
 	     const struct tui_options *options);
+
+/* Messages are held from tui_run() until this, so that closing @session repeats none of them. */
+void tui_say_messages(void);

@@ -12,6 +12,10 @@ bool tui_is_possible(void)
 	return false;
 }
 
+void tui_say_messages(void)
+{
+}
+
 bool tui_run(const struct session *session, const struct view_options *view,
 	     const struct tui_options *options)
 {
