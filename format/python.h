@@ -43,6 +43,7 @@ enum python_gap {
 };
 
 #define PYTHON_PAYLOAD_BYTES 2048
+_Static_assert(PYTHON_PAYLOAD_BYTES <= LONGEST_PAYLOAD_BYTES, "it fits a block");
 
 /* The payloads of RAW_PYTHON_FUNCTION and RAW_PYTHON_VALUES begin with their size, in 32 bits. */
 struct python_function {

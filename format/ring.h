@@ -140,10 +140,39 @@ struct block {
 	uint8_t data[BLOCK_BYTES - BLOCK_HEADER_BYTES];
 };
 
-/* A target maps one segment, and the next only when it has more threads than that can serve. */
-#define SEGMENT_BLOCKS 2048
-#define SEGMENT_BYTES ((size_t)SEGMENT_BLOCKS * BLOCK_BYTES)
-#define POOL_SEGMENTS 64
+/*
+ * A target maps one segment, and the next only when it has more threads than that can serve.
+ *
+ * Since every thread holds a block, those of the later segments are half blocks. They overlap: each
+ * has its header in its first half and its events in its second, after the header of the next. So
+ * the hooks fill them like any other, from a higher `used`.
+ */
+#define WHOLE_BLOCKS 2048
+#define HALF_BLOCK_BYTES (BLOCK_BYTES / 2)
+#define SEGMENT_BYTES ((size_t)WHOLE_BLOCKS * BLOCK_BYTES)
+#define POOL_SEGMENTS 33
+
+/* It fits any block, after a lane_start, a RAW_LOST and its own event. */
+#define LONGEST_PAYLOAD_BYTES                                                \
+	(HALF_BLOCK_BYTES - BLOCK_HEADER_BYTES - sizeof(struct lane_start) - \
+	 2 * sizeof(struct raw_event))
+
+static inline size_t block_offset(uint32_t index)
+{
+	return ((size_t)index + (index < WHOLE_BLOCKS ? index : WHOLE_BLOCKS)) * HALF_BLOCK_BYTES;
+}
+
+static inline uint32_t block_index_at(size_t offset)
+{
+	return offset < SEGMENT_BYTES ? offset / BLOCK_BYTES :
+					offset / HALF_BLOCK_BYTES - WHOLE_BLOCKS;
+}
+
+/* What `used` is in an empty one. */
+static inline uint32_t block_start_bytes(uint32_t index)
+{
+	return BLOCK_HEADER_BYTES + (index < WHOLE_BLOCKS ? 0 : HALF_BLOCK_BYTES);
+}
 
 /* What targets could not do, for the recorder to put in the trace. */
 enum pool_trouble {
@@ -203,7 +232,7 @@ static inline uint64_t free_list_with_top(uint64_t list, uint32_t index)
 
 static inline void pool_free_block(struct pool_header *pool, struct block *block, uint32_t index)
 {
-	uint64_t *list = &pool->segments[index / SEGMENT_BLOCKS].free;
+	uint64_t *list = &pool->segments[block_offset(index) / SEGMENT_BYTES].free;
 	uint64_t old = __atomic_load_n(list, __ATOMIC_RELAXED);
 
 	block->tid = 0;

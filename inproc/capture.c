@@ -159,6 +159,10 @@ static inline void append(const struct call *call, uint32_t site, char *start, c
 		lane_emit_long(code, (uintptr_t)call->slot, start, bytes);
 }
 
+_Static_assert((CAPTURE_CHAIN_ROWS - 1) * (sizeof(struct sample) + CAPTURE_ROW_BYTES) <=
+		       LONGEST_PAYLOAD_BYTES,
+	       "all but one row fit a block");
+
 /* Takes only as much of the stack as these rows need. */
 static __attribute__((noinline)) void record_long(struct call call, uint32_t site, uint64_t chain)
 {
@@ -167,6 +171,9 @@ static __attribute__((noinline)) void record_long(struct call call, uint32_t sit
 
 	for (uint64_t left = chain; left; left >>= ROW_BITS)
 		room += sizeof(struct sample) + rows[(uint16_t)left].size;
+	/* As in a longer chain, one function then has no values. */
+	if (room - SPARE_BYTES > LONGEST_PAYLOAD_BYTES)
+		chain &= UINT64_MAX >> ROW_BITS;
 	start = end = (char *)__builtin_alloca(room) + LANE_HEADROOM_BYTES;
 	for (; chain; chain >>= ROW_BITS)
 		end = run_row(&call, (uint16_t)chain, chain >> ROW_BITS, end);

@@ -17,6 +17,9 @@
 /* No allocator uses this much of the stack. */
 #define ALLOCATOR_STACK_BYTES (256 << 10)
 
+_Static_assert(sizeof(struct raw_block) + sizeof(struct raw_callers) <= LONGEST_PAYLOAD_BYTES,
+	       "a stack fits a block");
+
 #define SENT_STACKS (1 << 16)
 
 /* Each is a stack and a thread: the recorder reads threads in any order, so each sends its own. */

@@ -23,7 +23,7 @@ static bool start_lane(const struct writer *writer, struct block *old, uintptr_t
 	first = pool_take(start.tid, !lane->lost);
 	if (!first)
 		return false;
-	*(struct lane_start *)first->data = start;
+	*(struct lane_start *)(void *)((char *)first + block_start_bytes(first->index)) = start;
 	first->used += sizeof(start);
 	pool_announce(first);
 	lane->tid = start.tid;

@@ -10,7 +10,10 @@ void lane_emit(uint32_t code, uintptr_t address, const union raw_payload *payloa
 
 #define LANE_HEADROOM_BYTES (2 * sizeof(struct raw_event))
 
-/* The same for any multiple of RAW_BYTES. It overwrites LANE_HEADROOM_BYTES before @payload. */
+/*
+ * The same for any multiple of RAW_BYTES up to LONGEST_PAYLOAD_BYTES. It overwrites
+ * LANE_HEADROOM_BYTES before @payload.
+ */
 void lane_emit_long(uint32_t code, uintptr_t address, void *payload, size_t bytes);
 
 /* The same for an @address that is not where the stack stands. */

@@ -14,21 +14,22 @@
 
 struct pool_header *pool;
 
-static struct block *segments[POOL_SEGMENTS];
+static char *segments[POOL_SEGMENTS];
 
-static struct block *as_segment(long address)
+static char *as_segment(long address)
 {
 	if (address < 0)
 		return NULL;
 	sys(SYS_madvise, address, SEGMENT_BYTES + BLOCK_BYTES, MADV_DONTDUMP);
-	return (struct block *)address;
+	return (char *)address;
 }
 
-/* Each mapping reaches one block into the next segment, for map_segment() to start from. */
+/* Each mapping reaches one block into the next segment, for its last half block, and for
+ * map_segment() to start from. */
 bool pool_attach(int fd)
 {
 	/* The pool of an earlier recording makes way, so that its header never ceases to be one. */
-	struct block *first =
+	char *first =
 		as_segment(sys(SYS_mmap, (long)pool, SEGMENT_BYTES + BLOCK_BYTES,
 			       PROT_READ | PROT_WRITE, MAP_SHARED | (pool ? MAP_FIXED : 0), fd));
 
@@ -39,21 +40,21 @@ bool pool_attach(int fd)
 		segments[at] = NULL;
 	}
 	segments[0] = first;
-	pool = (struct pool_header *)segments[0];
+	pool = (void *)segments[0];
 	/* A page fault takes as long as a hundred calls, and would be put down to one of them. */
 	sys(SYS_madvise, (long)pool, READY_BLOCKS * BLOCK_BYTES, MADV_POPULATE_WRITE);
 	return true;
 }
 
 /* With an old size of 0, mremap maps the same file again, and so needs no descriptor. */
-static struct block *map_segment(uint32_t number)
+static char *map_segment(uint32_t number)
 {
-	struct block *segment = __atomic_load_n(&segments[number], __ATOMIC_ACQUIRE);
-	struct block *theirs = NULL;
+	char *segment = __atomic_load_n(&segments[number], __ATOMIC_ACQUIRE);
+	char *theirs = NULL;
 
 	if (segment)
 		return segment;
-	segment = as_segment(sys(SYS_mremap, (long)(segments[number - 1] + SEGMENT_BLOCKS), 0,
+	segment = as_segment(sys(SYS_mremap, (long)(segments[number - 1] + SEGMENT_BYTES), 0,
 				 SEGMENT_BYTES + BLOCK_BYTES, MREMAP_MAYMOVE));
 	if (!segment || __atomic_compare_exchange_n(&segments[number], &theirs, segment, false,
 						    __ATOMIC_RELEASE, __ATOMIC_ACQUIRE))
@@ -68,16 +69,20 @@ bool pool_is_drained(void)
 	return pool && (__atomic_load_n(&pool->recorder, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
 }
 
+static struct block *block_in(char *segment, uint32_t index)
+{
+	return (void *)(segment + block_offset(index) % SEGMENT_BYTES);
+}
+
 /* A block that was used before is the first choice: it is mapped and likely in a cache. */
-static uint32_t pop(struct pool_segment *shared, const struct block *segment, uint32_t first,
-		    uint32_t limit)
+static uint32_t pop(struct pool_segment *shared, char *segment, uint32_t first, uint32_t limit)
 {
 	uint64_t list = __atomic_load_n(&shared->free, __ATOMIC_ACQUIRE);
 	uint32_t touched;
 
 	while ((uint32_t)list) {
 		uint32_t index = (uint32_t)list;
-		uint32_t below = segment[index % SEGMENT_BLOCKS].link;
+		uint32_t below = block_in(segment, index)->link;
 
 		if (__atomic_compare_exchange_n(&shared->free, &list,
 						free_list_with_top(list, below), true,
@@ -85,7 +90,7 @@ static uint32_t pop(struct pool_segment *shared, const struct block *segment, ui
 			return index;
 	}
 	touched = __atomic_load_n(&shared->touched, __ATOMIC_RELAXED);
-	while (touched < SEGMENT_BLOCKS && first + touched < limit)
+	while (first + touched < limit)
 		if (__atomic_compare_exchange_n(&shared->touched, &touched, touched + 1, true,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			return first + touched;
@@ -96,18 +101,20 @@ static struct block *try_take(uint32_t tid)
 {
 	uint32_t limit = __atomic_load_n(&pool->block_limit, __ATOMIC_RELAXED);
 
-	for (uint32_t at = 0; at < POOL_SEGMENTS && at * SEGMENT_BLOCKS < limit; at++) {
-		struct block *segment = map_segment(at);
+	for (uint32_t at = 0; at < POOL_SEGMENTS; at++) {
+		uint32_t first = block_index_at(at * SEGMENT_BYTES);
+		uint32_t end = block_index_at((at + 1) * SEGMENT_BYTES);
+		char *segment = first < limit ? map_segment(at) : NULL;
 		struct block *block;
 		uint32_t index;
 
 		if (!segment)
 			break;
-		index = pop(&pool->segments[at], segment, at * SEGMENT_BLOCKS, limit);
+		index = pop(&pool->segments[at], segment, first, end < limit ? end : limit);
 		if (!index)
 			continue;
-		block = &segment[index % SEGMENT_BLOCKS];
-		block->used = BLOCK_HEADER_BYTES;
+		block = block_in(segment, index);
+		block->used = block_start_bytes(index);
 		block->next = 0;
 		block->index = index;
 		block->tid = tid;

@@ -4,9 +4,6 @@
 KILLS_OF_EACH_KIND=50
 RECORDER_LIMIT_KB=$((128 * 1024))
 
-# The blocks of 10,000 threads alone take 78 MB, and the recorder misses the limit above with them.
-CROWDED_LIMIT_KB=$((150 * 1024))
-
 begin() {
 	build extremes -pg
 	mkdir work
@@ -86,7 +83,7 @@ test_billion_calls() {
 test_threads() {
 	begin
 	record_and_watch ../extremes threads 10000 10000
-	RECORDER_LIMIT_KB=$CROWDED_LIMIT_KB expect_whole 'worker=10000 mix=100000000'
+	expect_whole 'worker=10000 mix=100000000'
 }
 
 test_forks() {

@@ -48,7 +48,7 @@ static void fill_block(struct block *block, struct scanner *input)
 static void fill_pool(struct pool *pool, struct scanner input)
 {
 	for (uint32_t index = 1; index <= BLOCKS; index++)
-		fill_block(&pool->blocks[index], &input);
+		fill_block(pool_block(pool, index), &input);
 	pool->header->new_lanes = 1;
 }
 

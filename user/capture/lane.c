@@ -8,7 +8,10 @@
 #include "user/capture/allocations.h"
 #include "user/capture/snapshots.h"
 
-#define FIRST_EVENT_AT (BLOCK_HEADER_BYTES + sizeof(struct lane_start))
+static size_t start_bytes(const struct pool *pool, const struct block *block)
+{
+	return block_start_bytes(pool_index_of(pool, block));
+}
 
 static size_t used_bytes(const struct block *block)
 {
@@ -33,15 +36,16 @@ struct lane *lane_introduce(const struct lane_start *start, uint64_t time_ns, ui
 	return lane;
 }
 
-struct lane *lane_create(struct block *first, uint64_t now_ns)
+struct lane *lane_create(const struct pool *pool, struct block *first, uint64_t now_ns)
 {
+	const size_t start = start_bytes(pool, first);
 	struct lane *lane;
 
-	if (used_bytes(first) < FIRST_EVENT_AT)
+	if (used_bytes(first) < start + sizeof(struct lane_start))
 		return NULL;
-	lane = lane_introduce((const struct lane_start *)first->data, 0, now_ns);
+	lane = lane_introduce((const void *)event_at(first, start), 0, now_ns);
 	lane->block = first;
-	lane->read_bytes = FIRST_EVENT_AT;
+	lane->read_bytes = start + sizeof(struct lane_start);
 	return lane;
 }
 
@@ -178,7 +182,7 @@ static struct block *next_block(const struct lane *lane, const struct pool *pool
 	uint32_t index = __atomic_load_n(&lane->block->next, __ATOMIC_ACQUIRE);
 	struct block *next = pool_block(pool, index);
 
-	if (!next || next == lane->block || used_bytes(next) <= BLOCK_HEADER_BYTES ||
+	if (!next || next == lane->block || used_bytes(next) <= start_bytes(pool, next) ||
 	    __atomic_load_n(&lane->block->next, __ATOMIC_ACQUIRE) != index)
 		return NULL;
 	return next;
@@ -201,7 +205,7 @@ static void read_blocks(struct lane *lane, struct lane_round *round, struct pair
 			return;
 		pool_give_back(round->pool, lane->block);
 		lane->block = next;
-		lane->read_bytes = BLOCK_HEADER_BYTES;
+		lane->read_bytes = start_bytes(round->pool, next);
 		lane->blocks_read++;
 	}
 }

@@ -63,7 +63,7 @@ struct lane_round {
 };
 
 /* Returns NULL if @first is no lane's first block. The caller sets the process. */
-struct lane *lane_create(struct block *first, uint64_t now_ns);
+struct lane *lane_create(const struct pool *pool, struct block *first, uint64_t now_ns);
 
 struct lane *lane_introduce(const struct lane_start *start, uint64_t time_ns, uint64_t now_ns);
 

@@ -166,7 +166,7 @@ static void leave(struct drainer *drainer)
 	}
 	/* The processes still map it, but it takes no memory. */
 	fallocate(pool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, BLOCK_BYTES,
-		  (off_t)pool->capacity * BLOCK_BYTES);
+		  (off_t)pool->bytes);
 	if (drainer->options->verbose)
 		say("the longest pause was %.1f ms",
 		    (double)injected->injector.longest_pause_ns / NS_PER_MS);

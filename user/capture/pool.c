@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,37 +17,35 @@
 #define WAKE_BATCH 256
 #define FEWEST_BLOCKS 4
 
-/* The file's pages exist only once touched, but its size counts against `ulimit -f`. */
-static uint32_t largest_capacity(void)
+/*
+ * The file's pages exist only once touched, but its size counts against `ulimit -f` and `ulimit
+ * -v`. A smaller pool serves fewer threads.
+ */
+static size_t largest_bytes(void)
 {
-	uint32_t wanted = POOL_SEGMENTS * SEGMENT_BLOCKS;
+	size_t bytes = POOL_SEGMENTS * SEGMENT_BYTES;
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur / BLOCK_BYTES < wanted)
-		return limit.rlim_cur / BLOCK_BYTES;
-	return wanted;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+		bytes = MIN(bytes, limit.rlim_cur);
+	if (getrlimit(RLIMIT_AS, &limit) == 0)
+		bytes = MIN(bytes, limit.rlim_cur / 8);
+	return bytes / BLOCK_BYTES * BLOCK_BYTES;
 }
 
-/* Under `ulimit -v`, a smaller pool serves fewer threads. */
 static int map_blocks(struct pool *pool)
 {
-	struct rlimit limit;
-	size_t bytes;
-
-	if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / 8 / BLOCK_BYTES < pool->capacity)
-		pool->capacity = limit.rlim_cur / 8 / BLOCK_BYTES;
-	bytes = (size_t)pool->capacity * BLOCK_BYTES;
-	if (pool->capacity < FEWEST_BLOCKS)
+	if (pool->bytes / BLOCK_BYTES < FEWEST_BLOCKS)
 		return -EFBIG;
+	pool->capacity = block_index_at(pool->bytes - BLOCK_BYTES) + 1;
 	/* Sealed, or a target could shrink it under the recorder. */
-	if (ftruncate(pool->fd, (off_t)bytes) ||
+	if (ftruncate(pool->fd, (off_t)pool->bytes) ||
 	    fcntl(pool->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return -errno;
-	pool->blocks = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, pool->fd, 0);
-	if (pool->blocks == MAP_FAILED)
+	pool->header = mmap(NULL, pool->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, pool->fd, 0);
+	if (pool->header == MAP_FAILED)
 		return -errno;
-	madvise(pool->blocks, bytes, MADV_DONTDUMP);
-	pool->header = (struct pool_header *)pool->blocks;
+	madvise(pool->header, pool->bytes, MADV_DONTDUMP);
 	return 0;
 }
 
@@ -70,7 +69,7 @@ int pool_create(struct pool *pool, uint64_t vdso_clock)
 {
 	int error;
 
-	*pool = (struct pool){ .capacity = largest_capacity() };
+	*pool = (struct pool){ .bytes = largest_bytes() };
 	pool->fd = memfd_create("weft", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (pool->fd < 0)
 		return -errno;
@@ -101,7 +100,7 @@ void pool_release(struct pool *pool)
 void pool_give_back(struct pool *pool, struct block *block)
 {
 	block->used = 0;
-	pool_free_block(pool->header, block, (uint32_t)(block - pool->blocks));
+	pool_free_block(pool->header, block, pool_index_of(pool, block));
 	if (__atomic_add_fetch(&pool->given_back, 1, __ATOMIC_RELAXED) >= WAKE_BATCH)
 		wake(pool);
 }
@@ -114,8 +113,8 @@ void pool_settle(struct pool *pool, size_t lanes, bool drained_any)
 	if (!drained_any && wanted < pool->capacity &&
 	    __atomic_load_n(&pool->header->starved, __ATOMIC_RELAXED))
 		pool->spare += SPARE_STEP;
-	if (wanted < SEGMENT_BLOCKS)
-		wanted = SEGMENT_BLOCKS;
+	if (wanted < WHOLE_BLOCKS)
+		wanted = WHOLE_BLOCKS;
 	if (wanted > pool->limit)
 		pool->limit = wanted < pool->capacity ? wanted : pool->capacity;
 	__atomic_store_n(&pool->header->block_limit, pool->limit, __ATOMIC_SEQ_CST);

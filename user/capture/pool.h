@@ -7,7 +7,7 @@
 
 struct pool {
 	struct pool_header *header;
-	struct block *blocks;
+	size_t bytes;
 	uint32_t capacity; /* in blocks */
 	uint32_t limit; /* our own copy of the header's */
 	uint32_t spare; /* added for blocks that killed threads took with them */
@@ -24,7 +24,14 @@ void pool_release(struct pool *pool);
 /* Returns NULL unless @index, which a target wrote, names a block. */
 static inline struct block *pool_block(const struct pool *pool, uint32_t index)
 {
-	return index && index < pool->limit ? &pool->blocks[index] : NULL;
+	return index && index < pool->limit ? (void *)((char *)pool->header + block_offset(index)) :
+					      NULL;
+}
+
+/* Unlike the block's own, no target can change it. */
+static inline uint32_t pool_index_of(const struct pool *pool, const struct block *block)
+{
+	return block_index_at((const char *)block - (const char *)pool->header);
 }
 
 /* Any thread may. */

@@ -131,7 +131,7 @@ void roster_adopt(struct roster *roster)
 
 	for (uint32_t count = 0; count < pool->limit && (first = pool_block(pool, index));
 	     count++) {
-		struct lane *lane = lane_create(first, roster->round->span.end_ns);
+		struct lane *lane = lane_create(pool, first, roster->round->span.end_ns);
 
 		index = __atomic_exchange_n(&first->link, 0, __ATOMIC_RELAXED);
 		if (lane && !ids_are_ours(lane) && roster->pid_namespace)
