@@ -161,6 +161,20 @@ test_cxx_names() {
 	END
 }
 
+test_patterns_as_users_type_them() {
+	echo 'struct A { void operator()() {} }; int main() { A()(); }' |
+		g++ -finstrument-functions -x c++ - -o functor
+	printf '%s\n' 'logger=global/auto/%a%b' 'ignore .*' 'include A::operator()' 'include mian' \
+		'ignore absent' >my.fcf
+	preloaded ./functor
+	expect_match written '^1 +\|A::operator\(\) '
+	weft record ./functor
+	weft report --config my.fcf >/dev/null 2>said
+	expect_equal 'messages' "$(wc -l <said)" 1
+	expect_match said "'include mian' matches no function"
+	expect_same said run.err
+}
+
 # The figures are those of weft report on the same trace.
 test_every_column() {
 	local letters=%a%b%c%d%e%f%g%h%i%j%k%l%m%n%o%p%q%r%s%t

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "user/base/message.h"
 #include "user/base/utf8.h"
 #include "user/filter/regex_limits.h"
 
@@ -134,7 +135,7 @@ static void add_rule(struct parser *parser, const char *pattern, bool includes)
 	ftrace_rules *rules = config->loggers.count ?
 				      &config->loggers.items[config->loggers.count - 1].rules :
 				      &config->rules;
-	struct ftrace_rule rule = { must_calloc(1, sizeof(regex_t)), includes };
+	struct ftrace_rule rule = { must_calloc(1, sizeof(regex_t)), includes, NULL };
 	char cause[128] = "it is missing; .* stands for all";
 	const char *excess = regex_excess(pattern);
 	int error = REG_ESIZE;
@@ -142,6 +143,7 @@ static void add_rule(struct parser *parser, const char *pattern, bool includes)
 	if (*pattern && !excess)
 		error = regcomp(rule.pattern, pattern, REG_EXTENDED);
 	if (!error) {
+		rule.text = must_strdup(pattern);
 		array_push(rules, rule);
 		return;
 	}
@@ -234,6 +236,7 @@ static void free_rules(ftrace_rules *rules)
 	array_for_each(rule, rules) {
 		regfree(rule->pattern);
 		free(rule->pattern);
+		free(rule->text);
 	}
 	array_free(rules);
 }
@@ -273,17 +276,49 @@ bool ftrace_config_shows(const struct ftrace_config *config, enum ftrace_content
 	return false;
 }
 
-/* A match is the longest of those that start first, so it is the whole name if it can be. */
+/*
+ * A match is the longest of those that start first, so it is the whole name if it can be. A name
+ * such as operator() is no expression for itself, and counts as it is typed.
+ */
+static bool rule_fits(const struct ftrace_rule *rule, const struct function_name *name)
+{
+	regmatch_t match;
+
+	return !strcmp(rule->text, name->text) ||
+	       (!regexec(rule->pattern, name->text, 1, &match, 0) && !match.rm_so &&
+		(uint32_t)match.rm_eo == name->length);
+}
+
 static bool rules_show(const ftrace_rules *rules, const struct function_name *name)
 {
-	for (size_t at = rules->count; at--;) {
-		regmatch_t match;
-
-		if (!regexec(rules->items[at].pattern, name->text, 1, &match, 0) && !match.rm_so &&
-		    (uint32_t)match.rm_eo == name->length)
+	for (size_t at = rules->count; at--;)
+		if (rule_fits(&rules->items[at], name))
 			return rules->items[at].includes;
-	}
 	return true;
+}
+
+/* An ignore line is often there in case, as for the C++ library. */
+static void report_unmatched(const ftrace_rules *rules, const struct session *session)
+{
+	array_for_each(rule, rules) {
+		bool is_used = !rule->includes;
+
+		for (uint32_t at = 0; !is_used && at < session->catalog->function_count; at++)
+			is_used = rule_fits(rule, &session->names[at]);
+		if (!is_used)
+			say("'include %s' matches no function that was called; it must fit the "
+			    "whole "
+			    "name, without parameters",
+			    rule->text);
+	}
+}
+
+void ftrace_config_report_unmatched(const struct ftrace_config *config,
+				    const struct session *session)
+{
+	report_unmatched(&config->rules, session);
+	array_for_each(logger, &config->loggers)
+		report_unmatched(&logger->rules, session);
 }
 
 bool verdicts_judge(struct verdicts *verdicts, const struct session *session, uint32_t function)

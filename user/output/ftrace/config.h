@@ -29,6 +29,7 @@ struct ftrace_column {
 struct ftrace_rule {
 	regex_t *pattern;
 	bool includes;
+	char *text;
 };
 
 typedef ARRAY(struct ftrace_rule) ftrace_rules;
@@ -71,6 +72,10 @@ void ftrace_config_free(struct ftrace_config *config);
 /* Whether some table has a column from @source, or one with @content. */
 bool ftrace_config_uses(const struct ftrace_config *config, enum column_source source);
 bool ftrace_config_shows(const struct ftrace_config *config, enum ftrace_content content);
+
+/* Says which include lines fit none of the functions that @session knows. */
+void ftrace_config_report_unmatched(const struct ftrace_config *config,
+				    const struct session *session);
 
 /* What @rules say of each function. It is worked out when first asked for. */
 struct verdicts {

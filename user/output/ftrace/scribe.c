@@ -94,6 +94,8 @@ static void finish_processes(struct scribe *scribe, uint64_t time_ns)
 			while (first < end)
 				open[kept++] = open[first++];
 	}
+	if (scribe->open_tasks.count && !kept)
+		ftrace_config_report_unmatched(scribe->config, scribe->session);
 	scribe->open_tasks.count = kept;
 }
 

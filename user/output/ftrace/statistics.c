@@ -236,6 +236,7 @@ bool view_statistics(struct session *session, const struct view_options *options
 		say("%s has no calls to show", session->path);
 	if (statistics.calls.hooks)
 		overhead_report_limits(session);
+	ftrace_config_report_unmatched(config, session);
 	notes = session_gaps(session);
 	statistics_print(&statistics, config->json || options->format == FORMAT_JSON, &notes,
 			 output);
