@@ -24,3 +24,20 @@ $(foreach source,annotated.c crowd.c duk.c json.cpp probed.c sql.c strings.c swi
 $(BUILD)/bench/no_mcount.so: bench/no_mcount.c
 	@mkdir -p $(@D)
 	gcc -O2 -shared -fPIC -o $@ $<
+
+UNTUNED := $(BUILD)/bench/untuned
+.PHONY: untuned-workloads
+untuned-workloads: $(addprefix $(UNTUNED)/,regex jobs disasm words)
+
+$(UNTUNED)/regex: bench/untuned/regex.cpp
+	@mkdir -p $(@D)
+	g++ -O2 -g -pg -o $@ $<
+$(UNTUNED)/jobs: bench/untuned/jobs.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -pg -pthread -o $@ $<
+$(UNTUNED)/disasm: bench/untuned/disasm.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -o $@ $< -l:libcapstone.a
+$(UNTUNED)/words: bench/untuned/words.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -O -g -o $@ $<

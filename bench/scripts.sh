@@ -1,13 +1,7 @@
 # shellcheck shell=bash
 # The measurements of scripts, and of the views that uftrace lacks beside its nearest.
 
-measure_script() {
-	local calls script
-
-	use_workload "$1" "$2"
-	PROGRAM[1]=$((PROGRAM[1] / 4))
-	race 1 weft uftrace
-	calls=$(count_calls weft)
+write_totals_scripts() {
 	cat >totals.py <<-'END'
 		calls, times = {}, {}
 		def uftrace_entry(ctx): calls[ctx["name"]] = calls.get(ctx["name"], 0) + 1
@@ -19,6 +13,16 @@ measure_script() {
 		function uftrace_entry(ctx) calls[ctx.name] = (calls[ctx.name] or 0) + 1 end
 		function uftrace_exit(ctx) times[ctx.name] = (times[ctx.name] or 0) + ctx.duration end
 	END
+}
+
+measure_script() {
+	local calls script
+
+	use_workload "$1" "$2"
+	PROGRAM[1]=$((PROGRAM[1] / 4))
+	race 1 weft uftrace
+	calls=$(count_calls weft)
+	write_totals_scripts
 	for script in totals.py totals.lua; do
 		race_readers "$1: script -S $script" "$calls" 2 script -S $script
 		forget_times
