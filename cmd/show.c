@@ -92,5 +92,9 @@ int run_dump(const struct options *options)
 
 int run_info(const struct options *options)
 {
-	return show(options, view_info);
+	struct options plain = *options;
+
+	plain.session.filter = NULL;
+	plain.session.without_names = !options->view.symbols && !options->session.follow;
+	return show(&plain, view_info);
 }

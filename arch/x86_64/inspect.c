@@ -3,6 +3,28 @@
 
 #include "encoding.h"
 
+/*
+ * capstone's archive names each architecture that it knows. These stand in for the others, whose
+ * tables would take a third of weft's start to relocate.
+ */
+#define LEAVE_OUT(name)                                     \
+	__attribute__((weak)) void name##_global_init(void) \
+	{                                                   \
+	}                                                   \
+	__attribute__((weak)) void name##_option(void)      \
+	{                                                   \
+	}
+LEAVE_OUT(AArch64)
+LEAVE_OUT(ARM)
+LEAVE_OUT(M680X)
+LEAVE_OUT(M68K)
+LEAVE_OUT(Mips)
+LEAVE_OUT(PPC)
+LEAVE_OUT(Sparc)
+LEAVE_OUT(SystemZ)
+LEAVE_OUT(TMS320C64x)
+LEAVE_OUT(XCore)
+
 static csh capstone;
 
 /* NULL unless capstone reads the same bytes as one instruction. Good until the next call. */

@@ -30,12 +30,24 @@ static void escape(char *out, const char *text)
 	*out = '\0';
 }
 
+char *make_printable(char *text)
+{
+	const char *other = text;
+	char *copy;
+
+	while (*other >= ' ' && *other <= '~')
+		other++;
+	if (!*other)
+		return text;
+	copy = must_calloc(strlen(text) * ESCAPE_BYTES + 1, 1);
+	escape(copy, text);
+	free(text);
+	return must_realloc(copy, strlen(copy) + 1, 1);
+}
+
 char *printable(const char *text)
 {
-	char *copy = must_calloc(strlen(text) * ESCAPE_BYTES + 1, 1);
-
-	escape(copy, text);
-	return must_realloc(copy, strlen(copy) + 1, 1);
+	return make_printable(must_strdup(text));
 }
 
 /* Allocates nothing, since it also reports that memory ran out. */

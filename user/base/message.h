@@ -22,3 +22,4 @@ void message_intercept(void (*take)(const char *text, bool fatal));
 
 /* Returns a copy of @text that is safe on a terminal: what is not visible becomes \xNN. */
 char *printable(const char *text);
+char *make_printable(char *text); /* the same, and takes over @text */

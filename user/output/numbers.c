@@ -69,32 +69,62 @@ char *put_bare_duration(char *at, uint64_t duration_ns)
 	return at;
 }
 
-char *put_timestamp(char *at, uint64_t time_ns)
+static inline char *put_six_digits(char *at, uint32_t below_million)
 {
-	at = put_literal(put_decimal(at, time_ns / NS_PER_SECOND, 8), ".");
-	at = mempcpy(at, zero_padded[time_ns / NS_PER_MS % 1000], 3);
-	at = mempcpy(at, zero_padded[time_ns / NS_PER_US % 1000], 3);
-	return mempcpy(at, zero_padded[time_ns % 1000], 3);
+	memcpy(at, zero_padded[below_million / 1000], 4);
+	memcpy(at + 3, zero_padded[below_million % 1000], 4);
+	return at + 6;
+}
+
+/* No branch depends on how many digits it has. The table's rows are read as one text. */
+static inline char *put_below_1000(char *at, uint32_t number)
+{
+	size_t zeroes = (number < 10) + (number < 100);
+
+	memcpy(at, (const char *)zero_padded + 4 * (size_t)number + zeroes, 4);
+	return at + 3 - zeroes;
+}
+
+static inline char *put_below_million(char *at, uint32_t number)
+{
+	if (number < 1000)
+		return put_below_1000(at, number);
+	at = put_below_1000(at, number / 1000);
+	memcpy(at, zero_padded[number % 1000], 4);
+	return at + 3;
+}
+
+static char *put_digits(char *at, uint64_t number)
+{
+	const uint64_t million = 1000000, millions = number / million;
+
+	if (!millions)
+		return put_below_million(at, (uint32_t)number);
+	if (millions < million)
+		at = put_below_million(at, (uint32_t)millions);
+	else
+		at = put_six_digits(put_digits(at, millions / million), millions % million);
+	return put_six_digits(at, number % million);
+}
+
+char *put_seconds(char *at, uint64_t time_ns, int whole_width)
+{
+	uint32_t fraction_ns = time_ns % NS_PER_SECOND;
+
+	at = put_literal(put_decimal(at, time_ns / NS_PER_SECOND, whole_width), ".");
+	return put_three_digits(put_six_digits(at, fraction_ns / 1000), fraction_ns % 1000);
 }
 
 char *put_decimal(char *at, uint64_t number, int width)
 {
-	uint16_t groups[6];
-	int count = 0, leading;
+	if (width) {
+		int length = 1;
 
-	for (; number >= 1000; number /= 1000)
-		groups[count++] = (uint16_t)(number % 1000);
-	leading = 1 + (number >= 10) + (number >= 100);
-	if (leading + 3 * count < width)
-		at = put_spaces(at, (size_t)(width - leading - 3 * count));
-	if (leading == 3)
-		*at++ = zero_padded[number][0];
-	if (leading >= 2)
-		*at++ = zero_padded[number][1];
-	*at++ = zero_padded[number][2];
-	while (count--)
-		at = put_three_digits(at, groups[count]);
-	return at;
+		for (uint64_t power = 10; length < width && number >= power; power *= 10)
+			length++;
+		at = put_spaces(at, (size_t)(width - length));
+	}
+	return put_digits(at, number);
 }
 
 char *put_hex(char *at, uint64_t number, int width)
@@ -103,7 +133,7 @@ char *put_hex(char *at, uint64_t number, int width)
 
 	if (length < width)
 		at = put_spaces(at, (size_t)(width - length));
-	while (length--)
-		*at++ = "0123456789abcdef"[number >> 4 * length & 15];
-	return at;
+	for (char *digit = at + length; digit > at; number >>= 4)
+		*--digit = "0123456789abcdef"[number & 15];
+	return at + length;
 }

@@ -79,10 +79,15 @@ void output_untrusted(struct output *output, const char *text, int width);
 /* As "  1.234 us". */
 char *put_duration(char *at, uint64_t duration_ns, bool color);
 char *put_bare_duration(char *at, uint64_t duration_ns); /* without the padding */
-char *put_timestamp(char *at, uint64_t time_ns);
+char *put_seconds(char *at, uint64_t time_ns, int whole_width); /* with nine decimals */
 char *put_decimal(char *at, uint64_t number, int width);
 char *put_three_digits(char *at, uint32_t below_1000);
 char *put_hex(char *at, uint64_t number, int width);
+
+static inline char *put_timestamp(char *at, uint64_t time_ns)
+{
+	return put_seconds(at, time_ns, TIMESTAMP_WIDTH - sizeof(".123456789") + 1);
+}
 
 static inline char *put_spaces(char *at, size_t count)
 {

@@ -10,18 +10,19 @@ struct flat {
 	struct output *output;
 	const struct call_stack *stack;
 	uint64_t line_count;
+	char tid[PUT_BYTES_LIMIT]; /* of that stack's task */
+	size_t tid_length;
 };
 
 #define SIGN_BYTES 3
 
 /* Leaves room for @more bytes and a few numbers. */
-static char *begin_line(struct flat *flat, const char sign[SIGN_BYTES], size_t more)
+static inline char *begin_line(struct flat *flat, const char sign[SIGN_BYTES], size_t more)
 {
 	char *at = put_literal(output_room(flat->output, 4 * PUT_BYTES_LIMIT + more), "[");
 
 	at = mempcpy(put_literal(put_decimal(at, flat->line_count++, 0), "] "), sign, SIGN_BYTES);
-	return put_decimal(put_literal(at, " "),
-			   flat->session->catalog->tasks[flat->stack->task].tid, 0);
+	return (char *)memcpy(at, flat->tid, sizeof(" 4294967295")) + flat->tid_length;
 }
 
 static void print_event(struct flat *flat, const char *name, uint64_t time_ns)
@@ -30,8 +31,8 @@ static void print_event(struct flat *flat, const char *name, uint64_t time_ns)
 	output_format(flat->output, ": %s time (%" PRIu64 ")\n", name, time_ns);
 }
 
-static char *begin_call(struct flat *flat, const char sign[SIGN_BYTES], const struct frame *frame,
-			uint64_t time_ns)
+static inline char *begin_call(struct flat *flat, const char sign[SIGN_BYTES],
+			       const struct frame *frame, uint64_t time_ns)
 {
 	const struct function_name *name = &flat->session->names[frame->function];
 	char *at = put_literal(begin_line(flat, sign, name->length), "/");
@@ -109,7 +110,11 @@ bool view_flat(struct session *session, const struct view_options *options, stru
 	(void)options;
 	call_walk_open(&walk, session, &order);
 	while (!output->error && call_walk_next(&walk, &run)) {
+		const uint32_t tid = session->catalog->tasks[run.stack->task].tid;
+
 		flat.stack = run.stack;
+		flat.tid_length =
+			(size_t)(put_decimal(put_literal(flat.tid, " "), tid, 0) - flat.tid);
 		call_walk_visit(&walk, &run,
 				(struct call_visitor){ on_push, run.closing ? on_left_open : on_pop,
 						       on_other },

@@ -135,7 +135,10 @@ static char *demangle_mangled(const char *symbol, enum demangle_style style)
 	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R') ||
 	    strlen(symbol) > SYMBOL_LENGTH_LIMIT)
 		return NULL;
-	name = rust_demangle(symbol, style == DEMANGLE_FULL ? DMGL_VERBOSE : 0);
+	/* Rust's older scheme is C++'s, with a last part that is a hash. */
+	name = symbol[1] == 'R' || strstr(symbol, "17h") ?
+		       rust_demangle(symbol, style == DEMANGLE_FULL ? DMGL_VERBOSE : 0) :
+		       NULL;
 	if (name)
 		return style == DEMANGLE_FULL ? name : without_generics(name);
 	if (style == DEMANGLE_FULL)

@@ -43,8 +43,7 @@ struct module {
 /* The names for a module that a trace mentions. */
 struct recorded_build {
 	char *key;
-	const struct symbol_table *symbols;
-	struct symbol_table found_elsewhere;
+	struct symbol_table symbols;
 	UT_hash_handle hh;
 };
 
@@ -64,7 +63,7 @@ struct module_cache *module_cache_create(const char *symbol_folder)
 
 static void free_build(struct recorded_build *build)
 {
-	symbol_table_free(&build->found_elsewhere);
+	symbol_table_free(&build->symbols);
 	free(build->key);
 	free(build);
 }
@@ -290,27 +289,23 @@ struct dwarf_index *module_dwarf(struct module *module)
 	return module->dwarf;
 }
 
+/* The exports are left out: the recorder has had those. */
 static void find_recorded_symbols(struct module_cache *cache, const char *path,
-				  const char *build_id, struct recorded_build *build)
+				  const char *build_id, struct symbol_table *symbols)
 {
 	struct debug_search search = { cache->symbol_folder, path, build_id, NULL, NULL };
 	struct module *module =
 		module_cache_open(cache, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 	bool may_be_same = module && !strcmp(module->build_id, build_id);
 
-	symbol_table_init(&build->found_elsewhere);
-	build->symbols = &build->found_elsewhere;
-	if (may_be_same && *build_id) {
-		build->symbols = module_symbols(module);
-		return;
-	}
-	/* Without a build id it may have been rebuilt, so only --with-syms is believed. */
+	symbol_table_init(symbols);
 	search.image = may_be_same ? &module->image : NULL;
-	if (*build_id)
-		debug_file_add_symbols(&search, &build->found_elsewhere);
-	else
-		debug_file_add_from_folder(&search, &build->found_elsewhere);
-	symbol_table_sort(&build->found_elsewhere);
+	/* Without a build id it may have been rebuilt, so only --with-syms is believed. */
+	if (!*build_id)
+		debug_file_add_from_folder(&search, symbols);
+	else if (!may_be_same || !symbol_table_add_elf(symbols, module->image.elf))
+		debug_file_add_symbols(&search, symbols);
+	symbol_table_sort(symbols);
 }
 
 char *symbols_find_name(struct module_cache *cache, const char *path, const char *build_id,
@@ -326,9 +321,9 @@ char *symbols_find_name(struct module_cache *cache, const char *path, const char
 	} else {
 		build = must_calloc(1, sizeof(*build));
 		build->key = key;
-		find_recorded_symbols(cache, path, build_id, build);
+		find_recorded_symbols(cache, path, build_id, &build->symbols);
 		HASH_ADD_STR(cache->builds, key, build);
 	}
-	symbol = symbol_table_at(build->symbols, address);
+	symbol = symbol_table_at(&build->symbols, address);
 	return symbol ? must_strdup(symbol->name) : NULL;
 }

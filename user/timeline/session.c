@@ -102,7 +102,8 @@ struct session *session_open(int fd, const char *path, const struct session_opti
 		MAX(resolve(session, options->start, 0), session->catalog->window.start_ns);
 	session->end_ns =
 		MIN(resolve(session, options->end, UINT64_MAX), session->catalog->window.end_ns);
-	session_name_functions(session, 0);
+	if (!options->without_names || session->catalog->change_count)
+		session_name_functions(session, 0);
 	create_filter(session);
 	if (session->growing && filter_needs_rehearsal(session->filter))
 		die("these filters must see the whole trace first, so they cannot follow it; give "
@@ -144,7 +145,7 @@ void session_close(struct session *session)
 
 void session_free(struct session *session)
 {
-	for (uint32_t i = 0; i < session->catalog->function_count; i++) {
+	for (uint32_t i = 0; session->names && i < session->catalog->function_count; i++) {
 		free(session->names[i].text);
 		free(session->names[i].symbol);
 	}

@@ -25,6 +25,7 @@ struct session_options {
 	uint64_t file_bytes; /* what lies beyond is not read; 0 for all */
 	bool follow; /* read on while the trace grows */
 	bool never_pauses; /* for that: the caller does the waiting */
+	bool without_names; /* unless the trace has changes; there must be no filter */
 	bool keeps_namesakes; /* functions that print the same are not summed up as one */
 };
 

@@ -1,8 +1,8 @@
 /* Names a session's functions as they are printed, and finds them by pattern. */
 #include <string.h>
 
+#include "user/base/hash.h"
 #include "user/base/message.h"
-#include "user/base/sorted.h"
 #include "user/symbols/module.h"
 #include "user/timeline/changes.h"
 #include "user/timeline/session_parts.h"
@@ -34,56 +34,59 @@ static void name_function(struct session *session, struct module_cache *cache, u
 	struct function_name *name = &session->names[number];
 	bool qualified =
 		session->options->library_names && (function->flags & FUNCTION_LIBRARY_CALL);
-	char *demangled, *whole;
+	char *whole;
 
 	if (function->flags & FUNCTION_UNNAMED)
 		name->symbol =
 			symbols_find_name(cache, module->path, module->build_id, function->address);
 	if (!name->symbol)
 		name->symbol = must_strdup(function->name);
-	demangled = demangle(name->symbol, session->options->demangle);
-	whole = must_format("%s%s%s", demangled ? demangled : name->symbol, qualified ? "@" : "",
-			    qualified ? basename(module->path) : "");
-	whole = mark_if_dropped(session, whole, dropped_ns);
-	name->text = printable(whole);
+	whole = demangle(name->symbol, session->options->demangle) ?: must_strdup(name->symbol);
+	if (qualified) {
+		char *bare = whole;
+
+		whole = must_format("%s@%s", bare, basename(module->path));
+		free(bare);
+	}
+	name->text = make_printable(mark_if_dropped(session, whole, dropped_ns));
 	name->is_off_cpu = function->flags & FUNCTION_OFF_CPU;
 	name->length = (uint32_t)strlen(name->text);
-	free(whole);
-	free(demangled);
 }
 
-static int by_text(const void *a, const void *b, void *context)
+static void find_namesakes(struct function_name *names, uint32_t count)
 {
-	const struct function_name *names = context;
-	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-	int order = strcmp(names[left].text, names[right].text);
+	struct namesake {
+		UT_hash_handle hh;
+	} *all = must_calloc(count, sizeof(*all)), *firsts = NULL, *first;
 
-	return order ? order : ORDER(left, right);
+	for (uint32_t i = 0; i < count; i++) {
+		unsigned hash;
+
+		HASH_VALUE(names[i].text, names[i].length, hash);
+		HASH_FIND_BYHASHVALUE(hh, firsts, names[i].text, names[i].length, hash, first);
+		if (first)
+			names[i].first = (uint32_t)(first - all);
+		else
+			HASH_ADD_KEYPTR_BYHASHVALUE(hh, firsts, names[i].text, names[i].length,
+						    hash, &all[i]);
+	}
+	HASH_CLEAR(hh, firsts);
+	free(all);
 }
 
 void session_name_functions(struct session *session, uint32_t first_new)
 {
 	struct module_cache *cache = module_cache_create(session->options->symbol_folder);
 	uint32_t count = session->catalog->function_count;
-	uint32_t *sorted = must_calloc(count, sizeof(*sorted));
-	struct function_name *names = must_realloc(session->names, count, sizeof(*names));
 	uint64_t *dropped_ns = changes_drop_times(session);
 
-	session->names = names;
-	memset(names + first_new, 0, (count - first_new) * sizeof(*names));
-	for (uint32_t i = 0; i < count; i++) {
-		if (i >= first_new)
-			name_function(session, cache, i, dropped_ns[i]);
-		sorted[i] = i;
+	session->names = must_realloc(session->names, count, sizeof(*session->names));
+	for (uint32_t i = first_new; i < count; i++) {
+		session->names[i] = (struct function_name){ .first = i };
+		name_function(session, cache, i, dropped_ns[i]);
 	}
-	qsort_r(sorted, count, sizeof(*sorted), by_text, names);
-	for (uint32_t i = 0, first = sorted[0]; i < count; i++) {
-		if (session->options->keeps_namesakes ||
-		    strcmp(names[first].text, names[sorted[i]].text) != 0)
-			first = sorted[i];
-		names[sorted[i]].first = first;
-	}
-	free(sorted);
+	if (!session->options->keeps_namesakes)
+		find_namesakes(session->names, count);
 	free(dropped_ns);
 	module_cache_destroy(cache);
 }

@@ -9,31 +9,43 @@ struct raw {
 	struct span_walk walk;
 	struct output *output;
 	uint64_t offset; /* of the next bytes that --debug shows */
+	char task[sizeof(" 4294967295: [")]; /* what follows the time in each line */
+	size_t task_length;
 };
 
-static const char *const kind_names[EVENT_KINDS] = {
-	[EVENT_ENTRY] = "entry",     [EVENT_RESUME] = "resume", [EVENT_INHERIT] = "inherit",
-	[EVENT_EXIT] = "exit ",	     [EVENT_UNWIND] = "unwind", [EVENT_CLOSE] = "close",
-	[EVENT_SUSPEND] = "suspend", [EVENT_LOST] = "lost ",	[EVENT_MARK] = "event",
-	[EVENT_CALLER] = "caller",
+struct label {
+	char text[sizeof("suspend] ")];
+	uint8_t length;
 };
 
-static const char *const role_names[SPAN_ROLES] = {
-	[SHAPE_ARGUMENTS] = "args ",
-	[SHAPE_RESULT] = "retval",
-	[SHAPE_DETAILS] = "data ",
-	[SHAPE_CALL_SITE] = "site ",
+#define LABEL(name)                              \
+	{                                        \
+		name "] ", sizeof(name "] ") - 1 \
+	}
+
+static const struct label kind_labels[EVENT_KINDS] = {
+	[EVENT_ENTRY] = LABEL("entry"),	    [EVENT_RESUME] = LABEL("resume"),
+	[EVENT_INHERIT] = LABEL("inherit"), [EVENT_EXIT] = LABEL("exit "),
+	[EVENT_UNWIND] = LABEL("unwind"),   [EVENT_CLOSE] = LABEL("close"),
+	[EVENT_SUSPEND] = LABEL("suspend"), [EVENT_LOST] = LABEL("lost "),
+	[EVENT_MARK] = LABEL("event"),	    [EVENT_CALLER] = LABEL("caller"),
 };
 
-static char *begin_line(struct raw *raw, uint64_t time_ns, const char *kind, size_t more)
+static const struct label role_labels[SPAN_ROLES] = {
+	[SHAPE_ARGUMENTS] = LABEL("args "),
+	[SHAPE_RESULT] = LABEL("retval"),
+	[SHAPE_DETAILS] = LABEL("data "),
+	[SHAPE_CALL_SITE] = LABEL("site "),
+};
+
+/* Copies of a fixed size are a few instructions. The rest of the line overwrites what is spare. */
+static inline char *begin_line(struct raw *raw, uint64_t time_ns, const struct label *label,
+			       size_t more)
 {
-	char *at = output_room(raw->output, LINE_BYTES_LIMIT + more);
-	char time[PUT_BYTES_LIMIT];
+	char *at = put_seconds(output_room(raw->output, LINE_BYTES_LIMIT + more), time_ns, 0);
 
-	*put_timestamp(time, time_ns) = '\0';
-	at = put_literal(stpcpy(at, time + strspn(time, " ")), " ");
-	at = put_literal(put_decimal(at, span_task(&raw->walk)->tid, 6), ": [");
-	return put_literal(stpcpy(at, kind), "] ");
+	at = (char *)memcpy(at, raw->task, sizeof(raw->task)) + raw->task_length;
+	return (char *)memcpy(at, label->text, sizeof(label->text)) + label->length;
 }
 
 /* The file has no bytes for one event, so these are those of its struct event. */
@@ -52,18 +64,24 @@ static void print_bytes(struct raw *raw, const struct event *event)
 	} while (++event < end && event_is_attached(event->kind));
 }
 
-static void end_event(struct raw *raw, const struct event *event, char *at)
+static void print_values(struct raw *raw, const struct event *event)
 {
-	raw->output->at = put_literal(at, "\n");
-	for (enum shape_role role = 0; span_has_values(&raw->walk, event) && role < SPAN_ROLES;
-	     role++) {
+	for (enum shape_role role = 0; role < SPAN_ROLES; role++) {
 		const char *text = span_values(&raw->walk, event, role);
+		char *at;
 
 		if (!text)
 			continue;
-		at = begin_line(raw, event->time_ns, role_names[role], strlen(text));
+		at = begin_line(raw, event->time_ns, &role_labels[role], strlen(text));
 		raw->output->at = put_literal(stpcpy(at, text), "\n");
 	}
+}
+
+static inline void end_event(struct raw *raw, const struct event *event, char *at)
+{
+	raw->output->at = put_literal(at, "\n");
+	if (span_has_values(&raw->walk, event))
+		print_values(raw, event);
 	if (raw->walk.dump->options->dump.hex)
 		print_bytes(raw, event);
 }
@@ -73,7 +91,7 @@ static void print_event(struct raw *raw, const struct event *event, uint32_t fun
 {
 	const struct session *session = raw->walk.dump->session;
 	const struct function_name *name = &session->names[function];
-	char *at = begin_line(raw, event->time_ns, kind_names[event->kind], name->length);
+	char *at = begin_line(raw, event->time_ns, &kind_labels[event->kind], name->length);
 
 	at = put_literal(mempcpy(at, name->text, name->length), "(");
 	at = put_literal(put_hex(at, session->catalog->functions[function].address, 0),
@@ -108,7 +126,7 @@ static void on_other(void *context, const struct frame *top, const struct event 
 	char *at;
 
 	if (event->kind == EVENT_LOST) {
-		at = begin_line(raw, event->time_ns, kind_names[EVENT_LOST], 0);
+		at = begin_line(raw, event->time_ns, &kind_labels[EVENT_LOST], 0);
 		end_event(raw, event, put_literal(put_decimal(at, event->value, 0), " events"));
 	} else if (event->kind == EVENT_MARK || event->kind == EVENT_CALLER) {
 		print_event(raw, event, event->value, top + 1);
@@ -141,6 +159,8 @@ bool dump_raw(struct dump *dump)
 		if (task != span_task(&raw.walk)) {
 			task = span_task(&raw.walk);
 			raw.offset = 0;
+			raw.task_length =
+				(size_t)snprintf(raw.task, sizeof(raw.task), " %6u: [", task->tid);
 			output_format(dump->output, "reading task %u\n", task->tid);
 		}
 		call_walk_visit(&raw.walk.calls, &raw.walk.run,
