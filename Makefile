@@ -46,7 +46,7 @@ archive = $(if $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l:lib$(1)
 LIBRARIES = $(foreach name,$(ARCHIVES),$(call archive,$(name))) $(SHARED_LIBRARIES)
 SHARED_LIBRARIES := -ldw -lelf -lzstd -lz -lm -pthread
 
-CORE_SOURCES := $(filter-out $(LEFT_OUT) $(ARCH_LEFT_OUT), \
+CORE_SOURCES := $(filter-out $(LEFT_OUT), \
 	$(wildcard format/*.c user/*/*.c user/*/*/*.c arch/$(ARCH)/*.c))
 COMMAND_SOURCES := $(wildcard cmd/*.c)
 INPROC_SOURCES := $(wildcard inproc/*.c inproc/*/*.c arch/$(ARCH)/inproc/*.[cS])

@@ -11,8 +11,33 @@
 
 #define ARCH_NO_SYSCALL (-1L)
 
+/* The kernel's own results, which it turns into a restart or into EINTR. */
+#define ERESTARTSYS 512
+#define ERESTARTNOHAND 514
+#define ERESTART_RESTARTBLOCK 516
+
+static inline bool asks_for_restart(long result)
+{
+	return (result <= -ERESTARTSYS && result >= -ERESTARTNOHAND) ||
+	       result == -ERESTART_RESTARTBLOCK;
+}
+
 bool arch_thread_read(pid_t tid, struct arch_thread *thread);
 bool arch_thread_write(pid_t tid, const struct arch_thread *thread);
+
+/*
+ * Where ARCH_REPLAYS_CALLS, only a stop at the exit of a system call shows how that has ended. So a
+ * thread that has been waiting makes its call again, and is stopped at once. The first returns
+ * whether it has to, and then sets @thread before the call. The second updates it at that exit.
+ *
+ * There, some registers can be written only at other stops, and the kernel keeps the first argument
+ * of a call as it was at the entry.
+ */
+bool arch_thread_prepare_replay(struct arch_thread *thread);
+bool arch_thread_read_replayed(pid_t tid, struct arch_thread *thread);
+
+/* And a call that has ended counts as none, until this tells what it was while it waited there. */
+void arch_thread_recall(struct arch_thread *thread, const long call[7]);
 
 uint64_t arch_thread_pc(const struct arch_thread *thread);
 void arch_thread_set_pc(struct arch_thread *thread, uint64_t pc);
@@ -37,7 +62,7 @@ bool arch_thread_replace_syscall(pid_t tid, const long call[7], uint64_t pc);
 /* As libweft.so does it, for plan_link(). */
 void arch_remote_shift_distance(uint8_t *field, int32_t bytes);
 
-/* Code in libc that returns from a signal's handler, or NULL. */
+/* Code in libc or the vDSO that returns from a signal's handler, or NULL. */
 const uint8_t *arch_find_signal_return(const uint8_t *code, size_t size);
 
 /*
@@ -56,6 +81,9 @@ struct arch_detour {
 	void *vectors;
 	size_t vector_bytes;
 };
+
+/* Whether the processor is in a mode that allows it. */
+bool arch_detour_is_possible(pid_t tid);
 
 /* Writes the frame for @thread as it stands. Whether or not it succeeds, call the last below. */
 bool arch_detour_begin(struct arch_detour *detour, pid_t tid, const struct arch_thread *thread,

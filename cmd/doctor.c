@@ -137,13 +137,13 @@ static bool seize(const void *context)
 
 	if (seized)
 		printf("-p can enter a running process");
-	else if (!ARCH_INJECTION_OBSTACLE) /* else that function is not linked */
+	else
 		printf("%s", tracee_explain(pid, -errno));
 	return seized;
 }
 
 /* Yama lets anybody trace their own child, so one child tries another. */
-static bool siblings_may_trace(void)
+static bool check_ptrace(void)
 {
 	pid_t target = fork();
 	char *text;
@@ -162,15 +162,6 @@ static bool siblings_may_trace(void)
 	printf("%s", text);
 	free(text);
 	return works;
-}
-
-static bool check_ptrace(void)
-{
-	const char *obstacle = ARCH_INJECTION_OBSTACLE;
-
-	if (obstacle)
-		printf("%s; -p takes uprobes, so run it as root", obstacle);
-	return !obstacle && siblings_may_trace();
 }
 
 static bool check_perf(void)

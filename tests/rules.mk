@@ -98,7 +98,7 @@ tidy/tests/scenarios/%.c tidy/tests/programs/%.c tidy/bench/%.c tidy/examples/%.
 	-isystem /usr/share/duktape
 tidy/tests/programs/python/layouts.c: TIDY_FLAGS += -I. -isystem /usr/include/python3.11
 tidy/%.cpp: TIDY_FLAGS = -std=c++20 -fsized-deallocation -Wall -Wextra -Wno-unknown-attributes -Itests/scenarios
-tidy/tests/scenarios/aarch64_%: TIDY_FLAGS += --target=$(CROSS) -march=armv8.3-a+sve
+tidy/tests/scenarios/aarch64_% tidy/tests/programs/aarch64_%: TIDY_FLAGS += --target=$(CROSS) -march=armv8.3-a+sve
 tidy/arch/aarch64/%: TIDY_FLAGS = --target=$(CROSS) -Iarch/aarch64 $(LANGUAGE) $(WARNINGS)
 
 # How far the analyser follows each function's paths. Its own 225000 takes several times as long.

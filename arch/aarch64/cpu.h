@@ -43,9 +43,6 @@
 #define ARCH_SYS_URETPROBE 0 /* it needs none */
 #define ARCH_STEPPED_INSTRUCTION "mov x9, x9" /* a harmless one, for the assembler */
 
-/* Why libweft.so cannot be loaded into a running process, or NULL. */
-#define ARCH_INJECTION_OBSTACLE "weft does not load libweft.so into a running process on aarch64"
-
 /* No larger value travels in registers, so its scalars do not matter. */
 #define ABI_REGISTER_BYTES 64
 #define ABI_LONG_DOUBLE_BYTES 16

@@ -5,6 +5,3 @@ ARCH_INPROC_CFLAGS := -mgeneral-regs-only -mno-outline-atomics -mbranch-protecti
 
 # Only this linker lets an unwind table hold addresses, as that of the stubs does.
 ARCH_INPROC_LDFLAGS := -fuse-ld=bfd -Wl,-z,max-page-size=65536
-
-# As ARCH_INJECTION_OBSTACLE says.
-ARCH_LEFT_OUT := user/capture/inject/% user/capture/life_injected.c

@@ -1,4 +1,9 @@
 /* Follows the rules by which Linux emulates, steps or refuses a probed instruction. */
+#include <elf.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+
+#include "arch_remote.h"
 #include "arch_uprobe.h"
 #include "encoding.h"
 
@@ -129,14 +134,26 @@ struct uprobe_jump arch_jump_operand(const struct instruction *jump)
 	};
 }
 
-/* The error has replaced the call's first argument by then, and ptrace does not show the copy. */
 bool arch_call_was_interrupted(pid_t tid)
 {
-	(void)tid;
-	return false;
+	struct user_regs_struct is;
+
+	return register_set_read(tid, NT_PRSTATUS, &is, sizeof(is)) && (long)is.regs[0] == -EINTR;
 }
 
+/*
+ * A handler that runs now does so before the call. So the mask that the call itself has set goes,
+ * and a signal that only the call admits still fails it.
+ */
 void arch_restart_call(pid_t tid)
 {
-	(void)tid;
+	struct arch_thread thread;
+	uint64_t mask;
+
+	if (!arch_thread_read(tid, &thread) || thread.stage != CALL_BEHIND ||
+	    !arch_thread_prepare_replay(&thread))
+		return;
+	if (!ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask))
+		ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+	arch_thread_write(tid, &thread);
 }

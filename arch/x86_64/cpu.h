@@ -34,9 +34,6 @@
 #define ARCH_SYS_URETPROBE 335
 #define ARCH_STEPPED_INSTRUCTION "mov %eax, %eax" /* a harmless one, for the assembler */
 
-/* Why libweft.so cannot be loaded into a running process, or NULL. */
-#define ARCH_INJECTION_OBSTACLE NULL
-
 /* No larger value travels in registers, so its scalars do not matter. */
 #define ABI_REGISTER_BYTES 32
 #define ABI_LONG_DOUBLE_BYTES 10 /* of the 16 that it takes */

@@ -13,11 +13,6 @@
 #include "arch_inproc.h"
 #include "arch_remote.h"
 
-/* The kernel's own results, which it turns into a restart or into EINTR. */
-#define ERESTARTSYS 512
-#define ERESTARTNOHAND 514
-#define ERESTART_RESTARTBLOCK 516
-
 #define SYSCALL_BYTES 2
 #define MOVE_TO_EAX 0xb8
 #define RED_ZONE_BYTES 128
@@ -56,6 +51,23 @@ bool arch_thread_read(pid_t tid, struct arch_thread *thread)
 bool arch_thread_write(pid_t tid, const struct arch_thread *thread)
 {
 	return !ptrace(PTRACE_SETREGS, tid, 0, &thread->registers);
+}
+
+bool arch_thread_prepare_replay(struct arch_thread *thread)
+{
+	(void)thread;
+	return false;
+}
+
+bool arch_thread_read_replayed(pid_t tid, struct arch_thread *thread)
+{
+	return arch_thread_read(tid, thread);
+}
+
+void arch_thread_recall(struct arch_thread *thread, const long call[7])
+{
+	(void)thread;
+	(void)call;
 }
 
 uint64_t arch_thread_pc(const struct arch_thread *thread)
@@ -101,11 +113,8 @@ long arch_thread_result(const struct arch_thread *thread)
 
 bool arch_thread_will_restart(const struct arch_thread *thread)
 {
-	long error = -arch_thread_result(thread);
-
 	return (long)thread->registers.orig_rax >= 0 &&
-	       ((error >= ERESTARTSYS && error <= ERESTARTNOHAND) ||
-		error == ERESTART_RESTARTBLOCK);
+	       asks_for_restart(arch_thread_result(thread));
 }
 
 void arch_thread_undo_interruption(struct arch_thread *thread)
@@ -224,6 +233,12 @@ static void fill_context(mcontext_t *context, const struct user_regs_struct *is)
 	};
 
 	memcpy(context->gregs, words, sizeof(words));
+}
+
+bool arch_detour_is_possible(pid_t tid)
+{
+	(void)tid;
+	return true;
 }
 
 bool arch_detour_begin(struct arch_detour *detour, pid_t tid, const struct arch_thread *thread,

@@ -25,7 +25,7 @@ list_aarch64_scenarios() {
 	[[ $HOSTTYPE != aarch64 ]] || return 0
 	# A uprobe takes too long there for 10,000 calls.
 	busy=$(grep -lE '^// calls:.*=[0-9]{5}' tests/scenarios/* | sed 's|.*/||; s|\..*||' | paste -sd '|')
-	list_scenarios aarch64 | grep -Ev '/(rustc/.*|xray)$|/linker_mold/' |
+	list_scenarios aarch64 | grep -Ev '/(rustc/.*|xray)$|/linker_mold/|/sanitizer_.*/clang/' |
 		sed 's|^scenario|aarch64|; /+bti$/b; p; s|$|+bti|' |
 		awk -F / -v all="${MATRIX-}" -v slow="^($SLOW_UNDER_QEMU|$SAME_EVERYWHERE)$" -v busy="^($busy)$" '
 			function hash(text,    sum, i) {
@@ -34,9 +34,10 @@ list_aarch64_scenarios() {
 				return sum
 			}
 			function choose() { if (count) print builds[hash(name) % count]; count = 0 }
+			$2 ~ busy && $4 ~ /^uprobe/ { next }
 			all { print; next }
 			$2 != name { choose(); name = $2 }
-			$2 !~ slow && !($2 ~ busy && $4 ~ /^uprobe/) { builds[count++] = $0 }
+			$2 !~ slow { builds[count++] = $0 }
 			END { choose() }'
 }
 

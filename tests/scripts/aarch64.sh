@@ -123,8 +123,7 @@ test_gates_memory_samples_and_attaching() {
 		target=$!
 		exec 3>orders
 		until grep -q ^pid said; do usleep 10000; done
-		! weft record -p $target --engine=inproc 2>refused || exit
-		weft record -p $target -P ^mix -d attached.data 2>attached 3>&- &
+		weft record -p $target --engine=uprobe -P ^mix -d attached.data 2>attached 3>&- &
 		until grep -q 'attached to' attached; do usleep 10000; done
 		printf 'mix 30\n' >&3
 		exec 3>&-
@@ -141,8 +140,24 @@ test_gates_memory_samples_and_attaching() {
 		"$FIRST;signalled;.*;\[signal\];handler" "$FIRST;alternate;.*;\[signal\];handler"
 	expect_calls 'main=1 request=50 afterwards=51' -d budget.data
 	expect_match counted '^tiny\[dropped@'
-	expect_match refused 'on aarch64; try --engine=uprobe'
 	expect_calls mix=30 -d attached.data
+}
+
+test_patching_a_running_process() {
+	target_aarch64
+	build obedient "${GUARDED[@]}"
+	build crowded
+	build aarch64_borrowed
+	GUEST_CPU=max,pauth-impdef=on,sve-max-vq=2 in_guest "${SERIES:-6.12-16k}" <<-END
+		rounds=${ROUNDS:-1}
+		$(<"$ROOT/tests/guest/entering")
+	END
+	expect_calls 'obey=4 mix=57' -d obedient.data
+	expect_calls mix=20 -F old_thread_work -d obedient.data
+	expect_no_match obedient.said interrupted
+	expect_equal 'the sums of its code' "$(grep ^sum obedient.said | uniq | wc -l)" 3
+	expect_equal 'those that differ' "$(grep ^sum obedient.said | sort -u | wc -l)" 2
+	expect_calls 'tiny>=1' -d crowded.data
 }
 
 test_architectures_stay_in_their_folders() {

@@ -145,8 +145,7 @@ static const struct life *choose_life(const struct drainer *drainer, const struc
 	if (drainer->options->sample_hz)
 		return target->pid ? &sampled_attached_life : &sampled_child_life;
 	if (target->pid)
-		return !ARCH_INJECTION_OBSTACLE && !target->by_uprobes ? &injected_life :
-									 &attached_life;
+		return target->by_uprobes ? &attached_life : &injected_life;
 	if (drainer->options->preloaded_library)
 		return &preloaded_life;
 	return drainer->options->keep_pid ? &keeper_life : &child_life;

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,38 @@ int64_t procfs_stat(pid_t pid, pid_t tid, enum procfs_stat_field field)
 	value = at ? strtoll(at, NULL, 10) : -1;
 	free(line);
 	return value;
+}
+
+bool procfs_has_signal(pid_t tid, const char *set, int number)
+{
+	char *mask = procfs_line(set, "/proc/%d/status", tid);
+	bool has = mask && strtoull(mask, NULL, 16) >> (number - 1) & 1;
+
+	free(mask);
+	return has;
+}
+
+bool procfs_ignores_signal(pid_t tid, int number)
+{
+	if (number == SIGCHLD || number == SIGURG || number == SIGWINCH)
+		return !procfs_has_signal(tid, "SigCgt:", number);
+	return procfs_has_signal(tid, "SigIgn:", number);
+}
+
+bool procfs_sleeping_call(pid_t tid, struct sleeping_call *seen)
+{
+	char *line = procfs_line("", "/proc/%d/syscall", tid), *next = line;
+	const bool is_running = line && !strcmp(line, "running");
+
+	*seen = (struct sleeping_call){ .call = { -1 } };
+	if (line && *line >= '0' && *line <= '9') {
+		for (size_t at = 0; at < COUNT_OF(seen->call); at++)
+			seen->call[at] = (long)strtoul(next, &next, 0);
+		seen->sp = strtoull(next, &next, 0);
+		seen->pc = strtoull(next, &next, 0);
+	}
+	free(line);
+	return !is_running;
 }
 
 bool procfs_is_running(pid_t tid)

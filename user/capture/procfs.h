@@ -19,6 +19,20 @@ int procfs_open(pid_t pid, const char *name, int flags);
 /* A field of /proc/PID/status, such as "PPid:"; or 0. */
 pid_t procfs_id(pid_t pid, const char *field);
 
+/* Whether a set of /proc/PID/status, such as "SigCgt:", has that signal. */
+bool procfs_has_signal(pid_t tid, const char *set, int number);
+
+/* By its own choice, or by default. */
+bool procfs_ignores_signal(pid_t tid, int number);
+
+struct sleeping_call {
+	long call[7]; /* the number and the arguments; or -1, and all else is 0 */
+	uint64_t sp, pc;
+};
+
+/* Returns false while the thread runs. Takes the right to ptrace it. */
+bool procfs_sleeping_call(pid_t tid, struct sleeping_call *seen);
+
 /* Of /proc/PID/stat, numbered as in proc(5). */
 enum procfs_stat_field {
 	STAT_FLAGS = 9,

@@ -126,7 +126,7 @@ static void follow(struct front *front, const struct record_options *options, pi
 		say("the recorder died (%s)%s",
 		    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed",
 		    front->finished ? "" : "; the trace ends there");
-		if (!ARCH_INJECTION_OBSTACLE && options->plan.for_running)
+		if (options->plan.for_running)
 			injector_clean_up((pid_t)options->pid);
 		if (front->program && !front->exited)
 			follow_program(front, signals);

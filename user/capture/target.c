@@ -94,8 +94,6 @@ static int find_process(struct target *target, const struct record_options *opti
 		return refuse(target, "it is built for another architecture");
 	target->path = must_strdup(module_path(target->module));
 	obstacle = target->by_uprobes ? NULL : module_runtime_obstacle(target->module);
-	if (!target->by_uprobes && !obstacle)
-		obstacle = ARCH_INJECTION_OBSTACLE;
 	if (obstacle && options->engine == ENGINE_INPROC)
 		return refuse(target, must_format("%s; try --engine=uprobe", obstacle));
 	target->by_uprobes |= obstacle != NULL;

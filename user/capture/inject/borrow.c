@@ -19,7 +19,6 @@
 
 #define CALL_STACK_BYTES 40960
 #define PATIENCE_NS (10 * NS_PER_SECOND)
-#define SYSCALL_STOP (SIGTRAP | 0x80)
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* If one of these came while it was blocked, the kernel would drop the program's handler. */
@@ -53,7 +52,7 @@ static bool is_in_restartable_sequence(const struct hold *hold, const struct hel
 bool borrow_is_possible(const struct hold *hold, const struct held_thread *thread)
 {
 	return !thread->signal && hold_has_stack_room(hold, thread, CALL_STACK_BYTES) &&
-	       !is_in_restartable_sequence(hold, thread);
+	       !is_in_restartable_sequence(hold, thread) && arch_detour_is_possible(thread->tid);
 }
 
 static bool set_mask(pid_t tid, uint64_t mask)
@@ -109,6 +108,8 @@ static bool step(struct borrow *borrow, struct __ptrace_syscall_info *stop)
 
 		if (code == SYSCALL_STOP)
 			return ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(*stop), stop) > 0;
+		if (code >> EVENT_SHIFT > 0 && borrow->is_coming_back)
+			aim(borrow, 0, borrow->idle_call[1], 0);
 		signal = code > 0 && code < NSIG ? code : 0;
 		if (code < 0)
 			borrow->failure = code;
@@ -119,10 +120,12 @@ static bool step(struct borrow *borrow, struct __ptrace_syscall_info *stop)
 	return false;
 }
 
-long borrow_make_syscall(struct borrow *borrow, const long call[7])
+/* Lets it run from where it has been aimed, and makes @call in place of its return. */
+static long run(struct borrow *borrow, const long call[7])
 {
 	struct __ptrace_syscall_info stop;
 
+	borrow->has_run |= !borrow->failure;
 	while (step(borrow, &stop)) {
 		if (stop.op == PTRACE_SYSCALL_INFO_EXIT && stop.exit.is_error)
 			borrow->last_error = (int)-stop.exit.rval;
@@ -138,10 +141,18 @@ long borrow_make_syscall(struct borrow *borrow, const long call[7])
 	return borrow->failure = borrow->failure ?: -ESRCH;
 }
 
+/* A seccomp filter may see the first argument as it was before the call was replaced. */
+long borrow_make_syscall(struct borrow *borrow, const long call[7])
+{
+	if (!borrow->failure && !aim(borrow, 0, call[1], 0))
+		borrow->failure = -ESRCH;
+	return run(borrow, call);
+}
+
 void borrow_call(struct borrow *borrow, uint64_t function, uint64_t first, uint64_t second)
 {
 	if (!borrow->failure && aim(borrow, function, first, second))
-		borrow_make_syscall(borrow, borrow->idle_call);
+		run(borrow, borrow->idle_call);
 }
 
 /* @base is where @message lies in the process that is to use it. */
@@ -204,11 +215,30 @@ long borrow_give_descriptor(struct borrow *borrow, int fd, int access)
 			      (long)borrow_put(borrow, path, strlen(path) + 1), access | O_CLOEXEC);
 }
 
+/*
+ * What cannot be written at the exit of a call it gets back by a stop of another kind, and by one
+ * more call, with the arguments of its own.
+ */
+static void come_back(struct borrow *borrow)
+{
+	const int failure = borrow->failure;
+
+	arch_thread_syscall(&borrow->thread->state, borrow->idle_call);
+	borrow->idle_call[0] = SYS_getpid;
+	borrow->failure = 0;
+	borrow->is_coming_back = true;
+	ptrace(PTRACE_INTERRUPT, borrow->thread->tid, 0, 0);
+	borrow_make_syscall(borrow, borrow->idle_call);
+	borrow->failure = borrow->failure ?: failure;
+}
+
 /* One that has not come back in time is left to do so by itself. */
 int borrow_end(struct borrow *borrow)
 {
 	struct held_thread *thread = borrow->thread;
 
+	if (ARCH_REPLAYS_CALLS && borrow->has_run && borrow->failure != -ETIMEDOUT)
+		come_back(borrow);
 	if (borrow->failure == -ETIMEDOUT) {
 		thread->is_stopped = false;
 		ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);

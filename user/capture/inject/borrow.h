@@ -11,6 +11,7 @@ struct borrow {
 	struct held_thread *thread;
 	struct arch_detour detour;
 	long idle_call[7]; /* a harmless system call, made after each function */
+	bool has_run, is_coming_back;
 	int last_error; /* of a system call that a function has made */
 	int failure; /* a negative errno, after which nothing more is tried */
 };
@@ -18,7 +19,7 @@ struct borrow {
 /* Whether it has room on its own stack, and nothing else stands in the way. */
 bool borrow_is_possible(const struct hold *hold, const struct held_thread *thread);
 
-/* @signal_return is libc's code for that. borrow_end() must follow. */
+/* @signal_return is the code for that. borrow_end() must follow. */
 void borrow_begin(struct borrow *borrow, const struct hold *hold, struct held_thread *thread,
 		  uint64_t signal_return);
 

@@ -306,7 +306,7 @@ static const char *start_library(struct entry *entry)
 			thread = &entry->hold.threads.items[at];
 	if (!thread)
 		return bad_moment;
-	borrow_begin(&borrow, &entry->hold, thread, survey->signal_return);
+	borrow_begin(&borrow, &entry->hold, thread, entry->injection->tracee.library.signal_return);
 	/* What it does for weft is not to be taken for the program's doing. */
 	memcpy(borrow.idle_call, (const long[7]){ SYS_getpid, OWN_CODE_GREETING, 0, -1 },
 	       sizeof(borrow.idle_call));

@@ -12,6 +12,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/sorted.h"
+#include "user/capture/inject/stop.h"
 #include "user/capture/inject/transfer.h"
 
 /* If some threads take longer to stop, the others are let go meanwhile. */
@@ -20,7 +21,6 @@
 #define LONGEST_NAP_NS NS_PER_MS
 #define REAPER_NAP_NS (10 * NS_PER_MS)
 
-#define EVENT_SHIFT 8
 #define STACK_SCAN_BYTES (UINT64_C(8) << 20)
 #define FOREIGN_STACK_SCAN_BYTES (UINT64_C(128) << 10)
 #define STACK_HOP_LIMIT 8
@@ -50,41 +50,36 @@ int hold_await_stop(pid_t tid, uint64_t deadline_ns)
 	}
 }
 
-/* Some calls, such as epoll_wait, fail on any stop. close has done its work when it says so. */
-static bool note_stop(struct held_thread *thread, int code)
+/* Takes one stop of each, and forgets those that have ended. Returns whether any goes on. */
+static bool take_stops(struct hold *hold, uint64_t deadline_ns, bool *all_stopped)
 {
-	long call[7];
-
-	thread->is_stopped = true;
-	thread->signal = code >> EVENT_SHIFT ? 0 : code;
-	if (!arch_thread_read(thread->tid, &thread->state))
-		return false;
-	if (arch_thread_syscall(&thread->state, call) == ARCH_NO_SYSCALL || *call == SYS_close ||
-	    arch_thread_result(&thread->state) != -EINTR)
-		return true;
-	thread->is_touchy = true;
-	arch_thread_undo_interruption(&thread->state);
-	return arch_thread_write(thread->tid, &thread->state);
-}
-
-/* Forgets those that have ended. Returns whether all the others have stopped. */
-static bool collect(struct hold *hold, uint64_t deadline_ns)
-{
-	bool all_stopped = true;
+	bool has_news = false;
 	size_t kept = 0;
 
+	*all_stopped = true;
 	array_for_each(thread, &hold->threads) {
 		int code = thread->is_stopped ? 0 : hold_await_stop(thread->tid, deadline_ns);
 
 		/* The first thread's end is not reported while there are others. */
-		if (code == -ESRCH || (code > 0 && !note_stop(thread, code)) ||
+		if (code == -ESRCH || (code > 0 && !stop_note(thread, code)) ||
 		    (code == -ETIMEDOUT && thread->tid == hold->tracee->pid &&
 		     tracee_thread_has_ended(thread->tid)))
 			continue;
-		all_stopped &= thread->is_stopped;
+		has_news |= code > 0 && !thread->is_stopped;
+		*all_stopped &= thread->is_stopped;
 		hold->threads.items[kept++] = *thread;
 	}
 	hold->threads.count = kept;
+	return has_news;
+}
+
+/* Returns whether all have stopped. */
+static bool collect(struct hold *hold, uint64_t deadline_ns)
+{
+	bool all_stopped;
+
+	while (take_stops(hold, deadline_ns, &all_stopped) && monotonic_ns() < deadline_ns)
+		;
 	return all_stopped;
 }
 
@@ -195,8 +190,7 @@ static int seize_others(struct hold *hold)
 	}
 	/* Only now, so that no thread is woken for an ignored signal that a held one cannot take.
 	 */
-	for (size_t at = before; at < hold->threads.count; at++)
-		ptrace(PTRACE_INTERRUPT, hold->threads.items[at].tid, 0, 0);
+	stop_ask(hold->threads.items + before, hold->threads.count - before);
 	sem_destroy(&reaper.is_done);
 	array_free(&reaper.threads);
 	return error ?: (int)(hold->threads.count - before);
@@ -246,8 +240,7 @@ int hold_one(struct hold *hold, const struct tracee *tracee, pid_t tid)
 
 	begin(hold, tracee);
 	error = seize(hold, tid);
-	if (hold->threads.count)
-		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	stop_ask(hold->threads.items, hold->threads.count);
 	if (!error && !collect(hold, hold->started_ns + LAST_PATIENCE_NS))
 		error = -ETIMEDOUT;
 	return finish(hold, error);

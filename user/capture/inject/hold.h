@@ -16,12 +16,27 @@
 #include "arch_remote.h"
 #include "user/capture/inject/tracee.h"
 
+/* The codes of a stop at the entry or exit of a system call, and of one that weft asks for. */
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define EVENT_SHIFT 8
+#define INTERRUPT_STOP (SIGTRAP | PTRACE_EVENT_STOP << EVENT_SHIFT)
+
 struct held_thread {
 	pid_t tid;
 	bool is_stopped;
 	bool is_touchy; /* it is in a call that any stop disturbs */
 	int signal; /* that it was about to take */
 	struct arch_thread state;
+
+	/* On its way to the stop. */
+	bool is_asked;
+	struct sleeping_call seen;
+	int sleeps; /* how often it had slept by then */
+	enum {
+		REPLAY_NONE,
+		REPLAY_ENTERING,
+		REPLAY_LEAVING
+	} replay;
 };
 
 struct hold {

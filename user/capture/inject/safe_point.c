@@ -20,16 +20,16 @@
 
 /* No allocator makes these. */
 static const long harmless_calls[] = {
-	ARCH_OLD_WAITS,	   SYS_ppoll,		SYS_pselect6,	     SYS_epoll_pwait,
-	SYS_epoll_pwait2,  SYS_epoll_ctl,	SYS_io_uring_enter,  SYS_io_getevents,
-	SYS_nanosleep,	   SYS_clock_nanosleep, SYS_restart_syscall, SYS_rt_sigtimedwait,
-	SYS_rt_sigsuspend, SYS_wait4,		SYS_waitid,	     SYS_accept,
-	SYS_accept4,	   SYS_connect,		SYS_recvfrom,	     SYS_recvmsg,
-	SYS_recvmmsg,	   SYS_sendto,		SYS_sendmsg,	     SYS_sendmmsg,
-	SYS_sendfile,	   SYS_splice,		SYS_pread64,	     SYS_pwrite64,
-	SYS_readv,	   SYS_fsync,		SYS_fdatasync,	     SYS_flock,
-	SYS_fcntl,	   SYS_ioctl,		SYS_msgrcv,	     SYS_semtimedop,
-	SYS_semop,	   SYS_mq_timedreceive, SYS_getppid,
+	SYS_ppoll,	     SYS_pselect6,	  SYS_epoll_pwait,     SYS_epoll_pwait2,
+	SYS_epoll_ctl,	     SYS_io_uring_enter,  SYS_io_getevents,    SYS_nanosleep,
+	SYS_clock_nanosleep, SYS_restart_syscall, SYS_rt_sigtimedwait, SYS_rt_sigsuspend,
+	SYS_wait4,	     SYS_waitid,	  SYS_accept,	       SYS_accept4,
+	SYS_connect,	     SYS_recvfrom,	  SYS_recvmsg,	       SYS_recvmmsg,
+	SYS_sendto,	     SYS_sendmsg,	  SYS_sendmmsg,	       SYS_sendfile,
+	SYS_splice,	     SYS_pread64,	  SYS_pwrite64,	       SYS_readv,
+	SYS_fsync,	     SYS_fdatasync,	  SYS_flock,	       SYS_fcntl,
+	SYS_ioctl,	     SYS_msgrcv,	  SYS_semtimedop,      SYS_semop,
+	SYS_mq_timedreceive, SYS_getppid,	  ARCH_OLD_WAITS
 };
 
 /* Allocators read settings, complain on standard error, and wait for plain locks. */
@@ -57,13 +57,10 @@ enum prospect {
 
 static enum prospect prospect_of(pid_t tid)
 {
-	char *line = procfs_line("", "/proc/%d/syscall", tid), *next = line;
-	long call[7] = { ARCH_NO_SYSCALL };
+	struct sleeping_call seen;
+	const long *call = seen.call;
 
-	for (int at = 0; line && *line >= '0' && *line <= '9' && at < 7; at++)
-		call[at] = (long)strtoul(next, &next, 0);
-	free(line);
-	if (*call == ARCH_NO_SYSCALL)
+	if (!procfs_sleeping_call(tid, &seen) || *call == ARCH_NO_SYSCALL)
 		return PROSPECT_RUNNING;
 	if (!call_is_harmless(call, true))
 		return PROSPECT_NONE;

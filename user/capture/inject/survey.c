@@ -145,10 +145,32 @@ static void plan(struct survey *survey, struct catalog *catalog)
 	free(requests);
 }
 
-static const char *inspect(struct survey *survey)
+static void search_code(struct survey *survey, const uint8_t *bytes, size_t size, uint64_t address)
 {
-	const struct image *image;
+	const uint8_t *found = survey->signal_return ? NULL : arch_find_signal_return(bytes, size);
 
+	if (found)
+		survey->signal_return = address + (found - bytes);
+}
+
+static void find_signal_return(struct survey *survey, const mapping_list *mappings)
+{
+	const struct image *image = module_image(survey->libc.module);
+	const struct mapping *vdso = mappings_find(mappings, survey->vdso);
+	const size_t size = vdso ? vdso->end - vdso->start : 0;
+	uint8_t *copy = must_calloc(size + 1, 1);
+
+	if (vdso && tracee_read(survey->tracee, vdso->start, copy, size))
+		search_code(survey, copy, size, vdso->start);
+	free(copy);
+	array_for_each(segment, &image->segments)
+		if (segment->p_flags & PF_X)
+			search_code(survey, image->bytes + segment->p_offset, segment->p_filesz,
+				    survey->libc.bias + segment->p_vaddr);
+}
+
+static const char *inspect(struct survey *survey, const mapping_list *mappings)
+{
 	array_for_each(loaded, &survey->modules) {
 		if (!loaded->module)
 			continue;
@@ -164,17 +186,7 @@ static const char *inspect(struct survey *survey)
 		return "its program or its libc cannot be read, as after an upgrade; run as root";
 	if (!survey_symbol(&survey->libc, "_dl_find_object", NULL))
 		return "its glibc is older than 2.35; try --engine=uprobe";
-	image = module_image(survey->libc.module);
-	array_for_each(segment, &image->segments) {
-		const uint8_t *bytes = image->bytes + segment->p_offset;
-		const uint8_t *found = segment->p_flags & PF_X && !survey->signal_return ?
-					       arch_find_signal_return(bytes, segment->p_filesz) :
-					       NULL;
-
-		if (found)
-			survey->signal_return =
-				survey->libc.bias + segment->p_vaddr + (found - bytes);
-	}
+	find_signal_return(survey, mappings);
 	return survey->signal_return ? NULL : "its libc has no code to return from a signal";
 }
 
@@ -198,8 +210,8 @@ const char *survey_take(struct survey *survey, struct catalog *catalog)
 	array_for_each(loaded, &survey->modules)
 		if (!obstacle && !loaded->module)
 			open_module(survey, catalog, &mappings, loaded->dynamic, loaded);
+	obstacle = obstacle ?: inspect(survey, &mappings);
 	array_free(&mappings);
-	obstacle = obstacle ?: inspect(survey);
 	if (!obstacle)
 		plan(survey, catalog);
 	return obstacle;

@@ -85,13 +85,20 @@ static const char *other_tracer(pid_t pid)
 	return text;
 }
 
-const char *tracee_obstacle(const struct tracee *tracee)
+static bool has_shadow_stack(pid_t pid)
 {
-	char *features = procfs_line(ARCH_SHADOW_STACK_FIELD, "/proc/%d/status", tracee->pid);
-	bool has_shadow_stack = features && strstr(features, ARCH_SHADOW_STACK_WORD);
+	char *features = *ARCH_SHADOW_STACK_FIELD ?
+				 procfs_line(ARCH_SHADOW_STACK_FIELD, "/proc/%d/status", pid) :
+				 NULL;
+	bool has_one = features && strstr(features, ARCH_SHADOW_STACK_WORD);
 
 	free(features);
-	if (has_shadow_stack)
+	return has_one;
+}
+
+const char *tracee_obstacle(const struct tracee *tracee)
+{
+	if (has_shadow_stack(tracee->pid))
 		return "it runs with a shadow stack, which allows no return stubs";
 	if (state_is_among(tracee->spokesman, "T"))
 		return "it is stopped; send it SIGCONT first";

@@ -31,12 +31,7 @@ static bool is_stream(pid_t tid, long fd, bool for_reading)
 /* Under ptrace, a signal that is ignored interrupts too. */
 static bool runs_handler(const struct held_thread *thread)
 {
-	char *caught =
-		thread->signal ? procfs_line("SigCgt:", "/proc/%d/status", thread->tid) : NULL;
-	bool has_one = caught && strtoull(caught, NULL, 16) >> (thread->signal - 1) & 1;
-
-	free(caught);
-	return has_one;
+	return thread->signal && procfs_has_signal(thread->tid, "SigCgt:", thread->signal);
 }
 
 bool transfer_is_short(const struct held_thread *thread)

@@ -48,22 +48,10 @@ static struct followed_process *catch_up(struct uprobe_engine *engine, pid_t tid
 	}
 }
 
-static bool has_signal(pid_t tid, const char *set, int number)
-{
-	char *mask = procfs_line(set, "/proc/%d/status", tid);
-	bool has = mask && strtoull(mask, NULL, 16) >> (number - 1) & 1;
-
-	free(mask);
-	return has;
-}
-
 /* Only under ptrace does a signal that is ignored wake a thread, and fail its epoll_wait. */
 static void hide_ignored_signal(pid_t tid, int number)
 {
-	bool by_default = number == SIGCHLD || number == SIGURG || number == SIGWINCH;
-
-	if (arch_call_was_interrupted(tid) &&
-	    (by_default ? !has_signal(tid, "SigCgt", number) : has_signal(tid, "SigIgn", number)))
+	if (arch_call_was_interrupted(tid) && procfs_ignores_signal(tid, number))
 		arch_restart_call(tid);
 }
 
