@@ -28,6 +28,9 @@ enum uprobe_cost arch_uprobe_cost(const struct instruction *instruction, bool is
 bool arch_uprobe_may_pass(const struct instruction *instruction, bool may_fault,
 			  int32_t *pushed_bytes);
 
+/* Whether a function's result is the same before it as after. */
+bool arch_keeps_result(const struct instruction *instruction);
+
 bool arch_enters_kernel(const struct instruction *instruction);
 bool arch_may_switch_stacks(const struct instruction *instruction);
 

@@ -163,11 +163,13 @@ static __always_inline bool send_with_values(struct uprobe_hit *hit, struct pt_r
 
 	if (!scratch)
 		return false;
-	if (hit->record.kind == RECORD_RETURN)
+	if (hit->record.kind == RECORD_RETURN) {
 		add_sample(scratch, regs, &wanted->at_return);
-	else
+	} else {
 		for (int i = 0; i < UPROBE_CAPTURES; i++)
 			add_sample(scratch, regs, &wanted->at_probe[i]);
+		scratch_keep_result(scratch, regs, &wanted->keeping);
+	}
 	send(&scratch->hit.record, sizeof(*hit) + scratch->used % SAMPLES_BYTES, true);
 	return true;
 }

@@ -7,6 +7,8 @@
 
 #define PAGE_BYTES 4096 /* at least */
 #define ARGUMENT_REGISTERS 16
+#define KEPT_RESULTS (RESULT_ADDRESS_REGISTER ? 256 : 1)
+#define STACK_ALIGNMENT 16
 
 /* Offsets are masked with this for the verifier, and a step may go on beyond it. */
 #define SAMPLES_BYTES 4096
@@ -20,6 +22,9 @@ struct scratch {
 	uint32_t data; /* where the bytes of the sample at hand begin */
 	uint32_t used;
 	uint32_t failed;
+	struct kept_result {
+		uint64_t slot, address;
+	} kept[KEPT_RESULTS]; /* by slot. If another call takes the place, the result is unknown */
 	struct uprobe_hit hit;
 	uint8_t samples[SAMPLES_BYTES + 2 * (STEP_BYTES_LIMIT + 1)];
 };
@@ -120,6 +125,23 @@ static __always_inline struct scratch *scratch_begin(const struct uprobe_hit *hi
 	return scratch;
 }
 
+static __always_inline struct kept_result *kept_for(struct scratch *scratch, uint64_t slot)
+{
+	return &scratch->kept[slot / STACK_ALIGNMENT % KEPT_RESULTS];
+}
+
+static __always_inline void scratch_keep_result(struct scratch *scratch, struct pt_regs *regs,
+						const struct uprobe_keeping *keeping)
+{
+	uint64_t slot = PT_REGS_SP(regs) + keeping->slot;
+
+	if (RESULT_ADDRESS_REGISTER && keeping->is_wanted)
+		*kept_for(scratch, slot) = (struct kept_result){
+			slot,
+			keeping->is_disturbed ? 0 : scratch->registers[RESULT_ADDRESS_REGISTER]
+		};
+}
+
 static __always_inline void scratch_add_sample(struct scratch *scratch, struct pt_regs *regs,
 					       const struct uprobe_capture *capture,
 					       const struct uprobe_row *row)
@@ -128,6 +150,12 @@ static __always_inline void scratch_add_sample(struct scratch *scratch, struct p
 	uint32_t start = scratch->used;
 
 	scratch->slot = PT_REGS_SP(regs) + capture->slot;
+	if (RESULT_ADDRESS_REGISTER) {
+		const struct kept_result *kept = kept_for(scratch, scratch->slot);
+
+		scratch->registers[RESULT_ADDRESS_REGISTER + 1] =
+			kept->slot == scratch->slot ? kept->address : 0;
+	}
 	scratch->caller = PT_REGS_IP(regs) + capture->call_bytes;
 	if (!capture->call_bytes && !RETURN_ADDRESS_IN_SLOT)
 		scratch->caller = PT_REGS_RET(regs);

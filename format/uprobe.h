@@ -55,6 +55,13 @@ struct uprobe_captures {
 		uint8_t call_bytes; /* if the probe is on the call, which has yet to push that
 				       address */
 	} at_probe[UPROBE_CAPTURES], at_return;
+
+	/* Of a call that begins here, if its exit will ask for ABI_KEPT_REGISTER. */
+	struct uprobe_keeping {
+		int32_t slot;
+		uint16_t is_wanted;
+		uint16_t is_disturbed;
+	} keeping;
 };
 
 /* What the programs know about a process, by its pid. */

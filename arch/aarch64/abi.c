@@ -12,8 +12,6 @@
 /* DWARF's numbers. */
 enum {
 	X0,
-	/* In x9's place, the hooks keep what x8 was at the entry: no callee has to preserve it. */
-	RESULT_ADDRESS = 9,
 	V0 = 64
 };
 
@@ -92,7 +90,7 @@ static struct abi_place place_directly(struct abi_call *call, const struct abi_t
 
 struct abi_place abi_place_result(struct abi_call *call, const struct abi_type *type)
 {
-	struct abi_place place = in_one_piece(register_step(RESULT_ADDRESS), SLOT_BYTES);
+	struct abi_place place = in_one_piece(register_step(ABI_KEPT_REGISTER), SLOT_BYTES);
 
 	(void)call;
 	place.indirect = true;

@@ -41,11 +41,15 @@
 
 #define ARCH_BREAKPOINT "\xa0\x00\x20\xd4" /* brk #5 */
 #define ARCH_SYS_URETPROBE 0 /* it needs none */
+#define ARCH_HAS_HIDDEN_RETURNS true /* retaa and retab take no uprobe */
 #define ARCH_STEPPED_INSTRUCTION "mov x9, x9" /* a harmless one, for the assembler */
 
 /* No larger value travels in registers, so its scalars do not matter. */
 #define ABI_REGISTER_BYTES 64
 #define ABI_LONG_DOUBLE_BYTES 16
+
+/* In x9's place, an exit finds what x8 was at the entry: no callee has to preserve it. */
+#define ABI_KEPT_REGISTER 9
 
 struct encoding {
 	uint32_t word;

@@ -59,6 +59,15 @@ bool arch_uprobe_may_pass(const struct instruction *instruction, bool may_fault,
 	return true;
 }
 
+/* A store may be to a large one. */
+bool arch_keeps_result(const struct instruction *instruction)
+{
+	struct effects effects = effects_of(instruction->encoding.word);
+
+	return !(effects.writes & ARGUMENT_REGISTERS) && !arch_may_fault(instruction) &&
+	       (!effects.accesses || effects.loads);
+}
+
 bool arch_enters_kernel(const struct instruction *instruction)
 {
 	return (instruction->encoding.word & 0xffe00000) == 0xd4000000;

@@ -32,10 +32,12 @@
 
 #define ARCH_BREAKPOINT "\xcc"
 #define ARCH_SYS_URETPROBE 335
+#define ARCH_HAS_HIDDEN_RETURNS false /* which take no uprobe */
 #define ARCH_STEPPED_INSTRUCTION "mov %eax, %eax" /* a harmless one, for the assembler */
 
 /* No larger value travels in registers, so its scalars do not matter. */
 #define ABI_REGISTER_BYTES 32
+#define ABI_KEPT_REGISTER UINT32_MAX /* none: a callee returns the address of a large result */
 #define ABI_LONG_DOUBLE_BYTES 10 /* of the 16 that it takes */
 
 /* Registers have their hardware numbers. */

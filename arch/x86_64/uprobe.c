@@ -99,6 +99,11 @@ bool arch_uprobe_may_pass(const struct instruction *instruction, bool may_fault,
 	return true;
 }
 
+bool arch_keeps_result(const struct instruction *instruction)
+{
+	return instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL;
+}
+
 bool arch_enters_kernel(const struct instruction *instruction)
 {
 	return instruction->encoding.opcode == OP_SYSCALL ||

@@ -29,6 +29,9 @@ int main(void)
 {
 	Dl_info info;
 
+#ifdef __ARM_FEATURE_PAC_DEFAULT
+	skip_unless(0, "return addresses without a random signature");
+#endif
 	for (int i = 0, count = descend(7); i < count; i++)
 		SAY("%s\n", dladdr(frames[i], &info) && info.dli_sname ? info.dli_sname : "?");
 	return 0;

@@ -16,7 +16,7 @@ compile_as() {
 }
 
 test_values() {
-	local name floats='float|double|complex|vector|extended|union|spilled|ninth|a_large'
+	local name floats='float|double|complex|vector|extended|union|spilled|ninth'
 	target_aarch64
 	compile_as by_gcc gcc values_abi.c -O2 -g "${GUARDED[@]}"
 	compile_as by_clang clang values_abi.c -O0 -g -pg
@@ -37,7 +37,6 @@ test_values() {
 	tree --no-libcall --no-comment -F main -d probed.data | sed 's/^ *//' >shown
 	grep -vE "$floats" shown >exact
 	commented_lines values_abi.c | grep -vE "$floats" | expect_text exact
-	expect_match shown '^a_large\(large\{a=1, .*\) = large\{a=\?, '
 	tree -d by_hand.data >shown
 	expect_match shown 'many\(4294967294, 8\); /\* from .*values_by_hand.c:[0-9]+'
 	expect_match shown 'floats\(1.500000, 2.500000, 3.500000\) = 7.500000;'

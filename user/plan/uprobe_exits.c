@@ -30,6 +30,44 @@ static bool leave(struct uprobe_draft *draft, const struct part *part,
 	return draft_part(draft, part)->need < NEEDS_EXITS || draft_add(draft, instruction, step);
 }
 
+/* Of a return that takes no probe. The ways that lead there are probed in its place. */
+static bool is_hidden_return(const struct uprobe_draft *draft, uint64_t address)
+{
+	struct instruction found;
+	size_t size;
+	const uint8_t *bytes =
+		ARCH_HAS_HIDDEN_RETURNS ? image_bytes(draft->code->image, address, &size) : NULL;
+
+	return bytes && arch_decode(bytes, size, address, &found) && found.flow == FLOW_RETURN &&
+	       arch_uprobe_cost(&found, false) == UPROBE_IMPOSSIBLE;
+}
+
+static bool leave_early(struct uprobe_draft *draft, const struct part *part,
+			const struct instruction *last, int32_t pushed_bytes)
+{
+	return draft_add(draft, last,
+			 (struct uprobe_step){ .kind = STEP_LEAVE,
+					       .slot = ARCH_ENTRY_SLOT - pushed_bytes,
+					       .site = draft_part(draft, part)->own_site,
+					       .is_disturbed = !arch_keeps_result(last) });
+}
+
+/* Jumps to it are exits of their own. */
+static bool leave_before(struct uprobe_draft *draft, const struct part *part,
+			 const struct body_instruction *hidden)
+{
+	const struct instruction *last = &hidden[-1].is;
+	int32_t pushed_bytes = 0;
+
+	if (hidden == draft->body.instructions.items ||
+	    marks_at(&draft->code->marks, hidden->is.address) & MARK_PINNED)
+		return false;
+	if (!instruction_falls_through(last) || last->flow == FLOW_CALL)
+		return true;
+	return (last->flow == FLOW_LANDING || arch_uprobe_may_pass(last, true, &pushed_bytes)) &&
+	       leave_early(draft, part, last, pushed_bytes);
+}
+
 /* Unless the callers see the end, the function ends at the jump, and the library's call unseen. */
 static bool jump_to_library(struct uprobe_draft *draft, const struct part *part,
 			    const struct instruction *jump, const struct import *import)
@@ -79,7 +117,9 @@ static bool jump_directly(struct uprobe_draft *draft, const struct part *part,
 		return leave(draft, part, &jump->is);
 	if (is_start && draft_part(draft, to)->is_traced)
 		return draft_add(draft, &jump->is,
-				 (struct uprobe_step){ .kind = STEP_TAIL, .target = target });
+				 (struct uprobe_step){ .kind = STEP_TAIL,
+						       .slot = ARCH_ENTRY_SLOT,
+						       .target = target });
 	if (jump->in_frame && draft->plan->fills_in && to->kind == PART_FUNCTION)
 		return true;
 	return go_on_in(draft, part, &jump->is, to);
@@ -102,12 +142,16 @@ static bool add_exit(struct uprobe_draft *draft, const struct part *part,
 	const struct import *import;
 
 	if (is->flow == FLOW_RETURN)
-		return leave(draft, part, is);
+		return leave(draft, part, is) || (is_hidden_return(draft, is->address) &&
+						  leave_before(draft, part, instruction));
 	if (!instruction_jumps(is))
 		return true;
 	import = draft_import(draft, is);
 	if (import)
 		return jump_to_library(draft, part, is, import);
+	if (is->operand == OPERAND_CODE && draft_part(draft, part)->need == NEEDS_EXITS &&
+	    is_hidden_return(draft, is->target))
+		return leave_early(draft, part, is, 0);
 	if (is->operand == OPERAND_CODE)
 		return jump_directly(draft, part, instruction, is->target);
 	return jump_indirectly(draft, instruction);

@@ -11,6 +11,9 @@
 /* Whether a call leaves the return address on top of the stack, and not in a register. */
 #define RETURN_ADDRESS_IN_SLOT false
 
+/* The one that has a large result's address only at the entry, or 0. The next is its kept copy. */
+#define RESULT_ADDRESS_REGISTER 8
+
 /* The layout of these is fixed, as far as it goes here. */
 struct user_pt_regs {
 	unsigned long regs[31], sp, pc, pstate;
@@ -65,7 +68,7 @@ static inline uint16_t condition_flags(const struct pt_regs *registers)
 	return registers->user_regs.pstate >> 28 & 15;
 }
 
-/* Those that calls pass values in, by their numbers in DWARF. A large result's address is lost. */
+/* Those that calls pass values in, by their numbers in DWARF. */
 static inline void copy_value_registers(uint64_t *by_number, const struct pt_regs *registers)
 {
 #pragma unroll

@@ -9,6 +9,9 @@
 #define SYSCALL_URETPROBE 335
 #define SYSCALL_UPROBE 336
 
+/* The one that has a large result's address only at the entry, or 0. */
+#define RESULT_ADDRESS_REGISTER 0
+
 /* How far uc_stack lies into a ucontext_t. */
 #define CONTEXT_STACK_OFFSET 16
 

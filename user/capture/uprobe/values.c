@@ -26,6 +26,14 @@ static bool tell_row(struct uprobe_engine *engine, const struct recipe *recipe)
 	return engine_tell_row(engine, recipe->row, &row);
 }
 
+static bool asks_for_kept_register(const struct recipe *recipe)
+{
+	array_for_each(step, &recipe->steps)
+		if (step->action == CAPTURE_REGISTER && step->from == ABI_KEPT_REGISTER)
+			return true;
+	return false;
+}
+
 void values_tell_probe(struct uprobe_engine *engine, uint32_t probe,
 		       const struct uprobe_step *steps, size_t count)
 {
@@ -44,12 +52,17 @@ void values_tell_probe(struct uprobe_engine *engine, uint32_t probe,
 			captures.at_probe[used++] =
 				(struct uprobe_capture){ step->slot, recipe->row, at,
 							 step->call_bytes };
+		if (is_entry(step) && !captures.keeping.is_wanted &&
+		    asks_for_kept_register(&step->recipes->exit))
+			captures.keeping =
+				(struct uprobe_keeping){ step->slot, true, step->is_disturbed };
 		if (step->has_return_probe && tell_row(engine, &step->recipes->exit))
 			captures.at_return =
-				(struct uprobe_capture){ .row = step->recipes->exit.row,
+				(struct uprobe_capture){ .slot = -ARCH_RETURN_ADDRESS_BYTES,
+							 .row = step->recipes->exit.row,
 							 .step = UPROBE_RETURN_STEP };
 	}
-	if (used || captures.at_return.row)
+	if (used || captures.at_return.row || captures.keeping.is_wanted)
 		engine_tell_captures(engine, probe, &captures);
 }
 
