@@ -82,19 +82,23 @@ int pool_create(struct pool *pool, uint64_t vdso_clock)
 	return hold(pool);
 }
 
-static void wake(struct pool *pool)
+/* As many threads as there are blocks for them, and @more: thousands may wait. */
+static void wake(struct pool *pool, uint32_t more)
 {
-	__atomic_store_n(&pool->given_back, 0, __ATOMIC_RELAXED);
+	long count = MIN((long)__atomic_exchange_n(&pool->given_back, 0, __ATOMIC_RELAXED) + more,
+			 INT_MAX);
+
 	if (!__atomic_exchange_n(&pool->header->starved, 0, __ATOMIC_SEQ_CST))
 		return;
 	__atomic_fetch_add(&pool->header->refills, 1, __ATOMIC_SEQ_CST);
-	syscall(SYS_futex, &pool->header->refills, FUTEX_WAKE, INT_MAX);
+	if (syscall(SYS_futex, &pool->header->refills, FUTEX_WAKE, count) >= count)
+		__atomic_store_n(&pool->header->starved, 1, __ATOMIC_SEQ_CST);
 }
 
 void pool_release(struct pool *pool)
 {
 	__atomic_store_n(&pool->header->recorder, 0, __ATOMIC_SEQ_CST);
-	wake(pool);
+	wake(pool, INT_MAX);
 }
 
 void pool_give_back(struct pool *pool, struct block *block)
@@ -102,7 +106,7 @@ void pool_give_back(struct pool *pool, struct block *block)
 	block->used = 0;
 	pool_free_block(pool->header, block, pool_index_of(pool, block));
 	if (__atomic_add_fetch(&pool->given_back, 1, __ATOMIC_RELAXED) >= WAKE_BATCH)
-		wake(pool);
+		wake(pool, 0);
 }
 
 void pool_settle(struct pool *pool, size_t lanes, bool drained_any)
@@ -119,5 +123,5 @@ void pool_settle(struct pool *pool, size_t lanes, bool drained_any)
 		pool->limit = wanted < pool->capacity ? wanted : pool->capacity;
 	__atomic_store_n(&pool->header->block_limit, pool->limit, __ATOMIC_SEQ_CST);
 	if (pool->given_back || pool->limit > before)
-		wake(pool);
+		wake(pool, pool->limit - before);
 }
