@@ -179,6 +179,8 @@ enum pool_trouble {
 	TROUBLE_LIBRARY, /* the recorder was out of reach when a library was loaded */
 	TROUBLE_EXEC, /* or when a program was executed */
 	TROUBLE_STUBS, /* the arena is full */
+	TROUBLE_MODULES, /* a process has more than REQUEST_MODULE_LIMIT */
+	TROUBLE_THREADS, /* one was refused a lane */
 	TROUBLE_CLOCK, /* a sandbox forbids reading the clock */
 	TROUBLE_NO_RSEQ, /* nothing is lost, but each event costs two system calls */
 	POOL_TROUBLES
@@ -214,6 +216,9 @@ struct pool_header {
 	uint32_t last_python_function;
 	uint32_t refills; /* a futex, which changes when blocks have been given back */
 	uint32_t starved; /* a thread waits on it */
+	uint32_t lane_room; /* how many more may start: if all blocks were held, no lane could move
+			       on */
+	uint32_t is_full; /* there is none, and no use in waiting, as all their threads live */
 
 	struct pool_segment {
 		_Alignas(64) uint64_t free; /* a stack of blocks, below a count of its changes */

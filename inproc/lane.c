@@ -19,8 +19,10 @@ static bool start_lane(const struct writer *writer, struct block *old, uintptr_t
 	struct lane_start start;
 	struct block *first;
 
+	if (pool_refuses_lane())
+		return false;
 	thread_describe(writer, sp, &start);
-	first = pool_take(start.tid, !lane->lost);
+	first = pool_take(start.tid, true, !lane->lost);
 	if (!first)
 		return false;
 	*(struct lane_start *)(void *)((char *)first + block_start_bytes(first->index)) = start;
@@ -36,7 +38,7 @@ static bool start_lane(const struct writer *writer, struct block *old, uintptr_t
 static bool move_on(struct lane *lane, struct block *full, uint64_t *rseq)
 {
 	/* Once it has given up on the recorder, a thread does not wait for each event again. */
-	struct block *next = pool_take(lane->tid, !lane->lost);
+	struct block *next = pool_take(lane->tid, false, !lane->lost);
 
 	if (!next)
 		return false;

@@ -18,6 +18,9 @@ uint32_t current_layout;
 static struct known_module known[REQUEST_MODULE_LIMIT];
 static size_t known_count;
 
+/* For good: a module that was refused may be running, and cannot be told from a new one. */
+static bool has_refused;
+
 static const char *program_path, *program_link;
 static uintptr_t vdso_address;
 
@@ -86,21 +89,28 @@ static bool loader_is_done(void)
 	return true;
 }
 
-/* Brings @map to place @at. Returns whether it is new. */
-static bool put_in_place(const struct link_map *map, size_t at)
+/* Brings @map to place @count, and counts it, unless there is no room. Returns whether it is new.
+ */
+static bool put_in_place(const struct link_map *map, size_t *count)
 {
-	struct known_module displaced = known[at];
-	size_t found = at;
+	size_t found = *count;
+	struct known_module displaced;
 	bool is_new;
 
 	while (found < known_count && known[found].map != map)
 		found++;
 	is_new = found == known_count;
+	has_refused |= found == REQUEST_MODULE_LIMIT;
+	if (is_new && has_refused) {
+		pool_report(TROUBLE_MODULES);
+		return false;
+	}
 	if (is_new)
 		known[known_count++] = (struct known_module){ .map = map, .is_new = true };
-	known[at] = known[found];
-	if (found != at)
-		known[found] = displaced;
+	displaced = known[*count];
+	known[*count] = known[found];
+	known[found] = displaced;
+	++*count;
 	return is_new;
 }
 
@@ -126,11 +136,7 @@ static bool follow_loader(void)
 			    (vdso_address && map->l_addr == vdso_address) ||
 			    (space != first && is_listed(map, count)))
 				continue;
-			if (known_count == REQUEST_MODULE_LIMIT) {
-				pool_report(TROUBLE_LIBRARY);
-				return false;
-			}
-			any_new |= put_in_place(map, count++);
+			any_new |= put_in_place(map, &count);
 		}
 	}
 	for (; known_count > count; known_count--) {

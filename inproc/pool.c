@@ -123,6 +123,29 @@ static struct block *try_take(uint32_t tid)
 	return NULL;
 }
 
+static struct block *try_take_first(uint32_t tid)
+{
+	uint32_t room = __atomic_load_n(&pool->lane_room, __ATOMIC_SEQ_CST);
+	struct block *block = room ? try_take(tid) : NULL;
+
+	/* Claimed last, so that a thread that is killed while it waits takes no room with it. */
+	while (block && room)
+		if (__atomic_compare_exchange_n(&pool->lane_room, &room, room - 1, true,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return block;
+	if (block)
+		pool_free_block(pool, block, block->index);
+	return NULL;
+}
+
+bool pool_refuses_lane(void)
+{
+	if (!__atomic_load_n(&pool->is_full, __ATOMIC_SEQ_CST))
+		return false;
+	pool_report(TROUBLE_THREADS);
+	return true;
+}
+
 static bool refilled_since(uint32_t refills)
 {
 	return __atomic_load_n(&pool->refills, __ATOMIC_SEQ_CST) != refills;
@@ -149,19 +172,27 @@ static bool nap(uint32_t refills)
 	return !refilled_since(refills);
 }
 
-struct block *pool_take(uint32_t tid, bool wait)
+struct block *pool_take(uint32_t tid, bool is_first, bool wait)
 {
-	struct block *block = try_take(tid);
+	/* Until one gets a block again, the others do not each wait as long. */
+	static _Atomic bool has_waited_in_vain;
+	struct block *block = is_first ? try_take_first(tid) : try_take(tid);
 	int naps = 0;
 
-	while (!block && wait && !pool->is_attached && naps < PATIENCE_NAPS && pool_is_drained()) {
+	while (!block && wait && !pool->is_attached && !has_waited_in_vain && pool_is_drained()) {
 		uint32_t refills = __atomic_load_n(&pool->refills, __ATOMIC_SEQ_CST);
 
 		__atomic_store_n(&pool->starved, 1, __ATOMIC_SEQ_CST);
-		block = try_take(tid);
+		if (is_first && pool_refuses_lane())
+			break;
+		block = is_first ? try_take_first(tid) : try_take(tid);
 		if (!block)
 			naps = nap(refills) ? naps + 1 : 0;
+		if (naps == PATIENCE_NAPS)
+			has_waited_in_vain = true;
 	}
+	if (block && has_waited_in_vain)
+		has_waited_in_vain = false;
 	return block;
 }
 

@@ -14,11 +14,14 @@ bool pool_attach(int fd);
 /* Whether a recorder is still draining. */
 bool pool_is_drained(void);
 
+/* Whether there are too many threads for one more. It then tells the recorder. */
+bool pool_refuses_lane(void);
+
 /*
  * Returns an empty block for the thread @tid, or NULL. With @wait it waits for one, for as long as
- * the recorder shows signs of life.
+ * the recorder shows signs of life. One that @is_first in its lane must be announced.
  */
-struct block *pool_take(uint32_t tid, bool wait);
+struct block *pool_take(uint32_t tid, bool is_first, bool wait);
 
 /* Hands the recorder a lane's first block. */
 void pool_announce(struct block *first);

@@ -137,6 +137,48 @@ test_threads_in_a_small_address_space() {
 	expect_calls 'worker=2000 mix=20000'
 }
 
+# `ulimit -f` leaves the pool 128 blocks, and so room for 111 threads.
+in_a_small_pool() (
+	ulimit -f 1024
+	within 400 record --no-event -P . --no-libcall ./extremes "$@"
+)
+
+# To wait for a block, for 10 s in each of them, would pass the time limit.
+test_more_threads_than_room() {
+	local dropped
+	build extremes
+	capture traced in_a_small_pool crowd 300 10
+	expect_status traced 0
+	expect_text traced.out <<<'done'
+	expect_match traced.err 'some threads are not traced: .*ulimit'
+	# The last of a thread's 24 events may find room again.
+	dropped=$(sed -n 's/^weft: \([0-9]*\) events were dropped.*/\1/p' traced.err)
+	expect_that "the count" "$dropped >= 190 * 23 && $dropped <= 190 * 24"
+	capture read expect_calls 'stayer=110 descend=100000 mix=101100'
+	expect_status read 0
+	expect_match read.err 'some threads are not traced'
+}
+
+test_ended_threads_make_room() {
+	build extremes
+	capture traced in_a_small_pool passers 2000 3
+	expect_status traced 0
+	expect_text traced.err </dev/null
+	expect_calls 'passer=2000 mix=6000'
+}
+
+test_more_call_sites_than_stubs() {
+	build call_sites -DSITES=400000
+	capture traced within 400 record --no-event -P . --no-libcall ./call_sites
+	expect_status traced 0
+	expect_text traced.out <<<'400001 calls'
+	expect_match traced.err 'more call sites than there are return stubs'
+	capture read expect_calls 'main=1 tally=400001'
+	expect_status read 0
+	# 393,215 have stubs, of which the start of the program takes a few.
+	expect_match read.err 'the return of 67[89][0-9] of the calls was not seen'
+}
+
 test_option_files() {
 	expect_quick_refusal 'not a short text' report --opt-file /dev/zero
 	expect_quick_refusal 'not a short text' report --opt-file <(yes -- --no-pager)

@@ -122,6 +122,10 @@ static void tell_troubles(struct drain *drain)
 		[TROUBLE_STUBS] =
 			"a process has more call sites than there are return stubs: calls "
 			"from the rest are counted, and their times are upper bounds",
+		[TROUBLE_MODULES] =
+			"a process has more than 16,384 modules: the rest are not traced",
+		[TROUBLE_THREADS] = "some threads are not traced: more were alive at once than "
+				    "there is room for, which `ulimit -v` and `ulimit -f` lower",
 		[TROUBLE_CLOCK] = "a process shut itself off from the CPU's clock: its times from "
 				  "then on are good to a few milliseconds only",
 	};

@@ -77,6 +77,8 @@ int pool_create(struct pool *pool, uint64_t vdso_clock)
 	if (error)
 		return error;
 	pool->header->vdso_clock = vdso_clock;
+	pool->most_lanes = pool->capacity - 1 - MIN(BLOCKS_IN_FLIGHT, howmany(pool->capacity, 8));
+	pool->header->lane_room = pool->most_lanes;
 	pool->header->segments[0].touched = 1;
 	pool_settle(pool, 0, true);
 	return hold(pool);
@@ -107,6 +109,20 @@ void pool_give_back(struct pool *pool, struct block *block)
 	pool_free_block(pool->header, block, pool_index_of(pool, block));
 	if (__atomic_add_fetch(&pool->given_back, 1, __ATOMIC_RELAXED) >= WAKE_BATCH)
 		wake(pool, 0);
+}
+
+void pool_end_lane(struct pool *pool, struct block *last)
+{
+	__atomic_fetch_add(&pool->header->lane_room, 1, __ATOMIC_SEQ_CST);
+	pool_give_back(pool, last);
+}
+
+void pool_set_full(struct pool *pool, bool is_full)
+{
+	if (__atomic_load_n(&pool->header->is_full, __ATOMIC_RELAXED) == is_full)
+		return;
+	__atomic_store_n(&pool->header->is_full, is_full, __ATOMIC_SEQ_CST);
+	wake(pool, INT_MAX);
 }
 
 void pool_settle(struct pool *pool, size_t lanes, bool drained_any)

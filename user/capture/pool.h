@@ -9,6 +9,7 @@ struct pool {
 	struct pool_header *header;
 	size_t bytes;
 	uint32_t capacity; /* in blocks */
+	uint32_t most_lanes;
 	uint32_t limit; /* our own copy of the header's */
 	uint32_t spare; /* added for blocks that killed threads took with them */
 	uint32_t given_back; /* since waiting threads were last woken */
@@ -36,6 +37,12 @@ static inline uint32_t pool_index_of(const struct pool *pool, const struct block
 
 /* Any thread may. */
 void pool_give_back(struct pool *pool, struct block *block);
+
+/* Gives back a lane's last block, and its room. */
+void pool_end_lane(struct pool *pool, struct block *last);
+
+/* Has new threads refused from now on, or no longer. */
+void pool_set_full(struct pool *pool, bool is_full);
 
 /* After a round: lets the pool grow with the number of lanes, and wakes threads that wait. */
 void pool_settle(struct pool *pool, size_t lanes, bool drained_any);

@@ -280,13 +280,21 @@ void roster_check_thread(struct lane *lane, uint64_t now_ns)
 
 void roster_check_threads(struct roster *roster, uint64_t now_ns)
 {
+	struct pool *pool = roster->round->pool;
+	/* New threads then wait for the room of those that have ended, or are refused. */
+	const bool is_crowded = !__atomic_load_n(&pool->header->lane_room, __ATOMIC_RELAXED);
+	size_t alive = 0;
+
 	array_for_each(item, &roster->lanes) {
 		struct lane *lane = *item;
 		uint64_t pause_ns = (now_ns - lane->active_ns) / CHECK_DIVISOR;
 
-		if (now_ns - lane->alive_ns >= MIN(pause_ns + SHORTEST_CHECK_NS, LONGEST_CHECK_NS))
+		if (is_crowded ||
+		    now_ns - lane->alive_ns >= MIN(pause_ns + SHORTEST_CHECK_NS, LONGEST_CHECK_NS))
 			roster_check_thread(lane, now_ns);
+		alive += lane->block && !lane->dead;
 	}
+	pool_set_full(pool, is_crowded && alive >= pool->most_lanes);
 }
 
 void roster_process_ended(struct roster *roster, pid_t pid, int wait_status, uint64_t now_ns)
@@ -341,7 +349,7 @@ void roster_sweep(struct roster *roster)
 			continue;
 		}
 		if (lane->block)
-			pool_give_back(roster->round->pool, lane->block);
+			pool_end_lane(roster->round->pool, lane->block);
 		destroy_lane(roster, lane);
 	}
 	roster->lanes.count = kept;
