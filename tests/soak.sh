@@ -92,6 +92,47 @@ test_forks() {
 	expect_whole 'child=1000 mix=10000000'
 }
 
+# build_plugin FUNCTIONS: its plugin() calls each of them.
+build_plugin() {
+	{
+		seq -f 'static void f%.0f(void) {}' "$1"
+		echo 'void (*all[])(void) = {'
+		seq -f 'f%.0f,' "$1"
+		echo '0 }; void plugin(void) { for (int at = 0; all[at]; at++) all[at](); }'
+	} | gcc -x c - -shared -fPIC -nostdlib -fpatchable-function-entry=5 -Wl,-z,noseparate-code,-z,norelro \
+		-o plugin.so
+}
+
+# The program, libc and the loader count too. The last copy comes after the first has gone.
+test_too_many_modules() {
+	begin
+	build_plugin 0
+	ulimit -v $((2000 * 1024)) -t 300
+	MALLOC_ARENA_MAX=1 capture traced weft record -P plugin@copy ./extremes modules 16400 plugin.so
+	expect_status traced 0
+	expect_text traced.out <<<'done'
+	expect_text traced.err <<<'weft: a process has more than 16,384 modules: the rest are not traced'
+	capture read expect_calls 'plugin=16381 load_copy=16400'
+	expect_status read 0
+	expect_same traced.err read.err
+}
+
+# Each copy has 10,001. Of 16,777,215 numbers, the program's own functions take some dozens.
+test_too_many_functions() {
+	(($(awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo) > 14 << 20)) ||
+		skip "it needs 14 GB of memory"
+	begin
+	build_plugin 10000
+	ulimit -v $((16 << 20)) -t 900
+	capture traced weft record -P .@copy ./extremes modules 1680 plugin.so
+	expect_status traced 0
+	expect_text traced.out <<<'done'
+	expect_match traced.err '^weft: 24[45].. functions could not be traced'
+	expect_calls 'load_copy=1680 f1=1678 f10000=1677'
+	weft info --skipped >skipped
+	expect_match skipped 'the recording has too many functions'
+}
+
 returned_calls() {
 	od -An -td8 count | tr -d ' '
 }

@@ -2,6 +2,7 @@
 #include "user/base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,6 +18,15 @@ static void *checked(void *memory)
 void *must_calloc(size_t count, size_t size)
 {
 	return checked(calloc(count ? count : 1, size));
+}
+
+void *must_calloc_scratch(size_t count, size_t size)
+{
+	size_t room = 1;
+
+	while (room < count && room <= SIZE_MAX / 2)
+		room *= 2;
+	return must_calloc(room < count ? count : room, size);
 }
 
 void *must_realloc(void *old, size_t count, size_t size)

@@ -9,6 +9,9 @@ void *must_realloc(void *old, size_t count, size_t size) __attribute__((returns_
 char *must_strdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* For a @count that creeps up from use to use: each would be too large for the last one's hole. */
+void *must_calloc_scratch(size_t count, size_t size);
+
 #define COUNT_OF(table) (sizeof(table) / sizeof((table)[0]))
 
 /* A growing array. All zeroes is an empty one. */

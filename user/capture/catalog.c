@@ -168,19 +168,38 @@ uint32_t catalog_add_module(struct catalog *catalog, int fd)
 	return number;
 }
 
-/* Takes over @layout. A library that comes and goes makes the same few again and again. */
-static uint32_t number_layout(struct catalog *catalog, struct layout *layout)
+/* Thousands of libraries that are loaded one by one would otherwise take the square of that. */
+static const struct placement *keep_placements(struct catalog *catalog,
+					       const struct placement *placements, size_t count)
 {
-	size_t bytes = layout->count * sizeof(layout->placements[0]);
-	struct layout *same;
+	typeof(catalog->last_placements) *last = &catalog->last_placements;
 
-	HASH_FIND(hh, catalog->layouts_by_content, layout->placements, bytes, same);
-	if (same) {
-		free(layout);
-		return same->number;
+	if (!last->items || count < last->count || count > last->capacity ||
+	    memcmp(last->items, placements, last->count * sizeof(*placements)) != 0) {
+		last->capacity = count + count / 4 + 1;
+		last->items = must_calloc(last->capacity, sizeof(*placements));
+		last->count = 0;
 	}
+	for (; last->count < count; last->count++)
+		last->items[last->count] = placements[last->count];
+	return last->items;
+}
+
+/* A library that comes and goes makes the same few again and again. */
+static uint32_t number_layout(struct catalog *catalog, const struct placement *placements,
+			      size_t count)
+{
+	size_t bytes = count * sizeof(*placements);
+	struct layout *layout;
+
+	HASH_FIND(hh, catalog->layouts_by_content, placements, bytes, layout);
+	if (layout)
+		return layout->number;
+	layout = must_calloc(1, sizeof(*layout));
 	array_push(&catalog->layouts, layout);
 	layout->number = catalog->layouts.count;
+	layout->count = count;
+	layout->placements = keep_placements(catalog, placements, count);
 	HASH_ADD_KEYPTR(hh, catalog->layouts_by_content, layout->placements, bytes, layout);
 	return layout->number;
 }
@@ -188,13 +207,10 @@ static uint32_t number_layout(struct catalog *catalog, struct layout *layout)
 uint32_t catalog_add_layout(struct catalog *catalog, const struct placement *placements,
 			    size_t count)
 {
-	struct layout *layout = must_calloc(1, sizeof(*layout) + count * sizeof(*placements));
 	uint32_t number;
 
-	for (; layout->count < count; layout->count++)
-		layout->placements[layout->count] = placements[layout->count];
 	pthread_mutex_lock(&catalog->lock);
-	number = number_layout(catalog, layout);
+	number = number_layout(catalog, count ? placements : &(struct placement){ 0 }, count);
 	pthread_mutex_unlock(&catalog->lock);
 	return number;
 }
@@ -202,31 +218,28 @@ uint32_t catalog_add_layout(struct catalog *catalog, const struct placement *pla
 uint32_t catalog_plan(struct catalog *catalog, const struct request_module *modules, size_t count,
 		      struct plan *plans)
 {
-	struct layout *layout = must_calloc(1, sizeof(*layout) + count * sizeof(struct placement));
-	struct module **loaded = must_calloc(count, sizeof(*loaded));
+	struct placement *placements = must_calloc_scratch(count, sizeof(*placements));
+	struct module **loaded = must_calloc_scratch(count, sizeof(*loaded));
 	uint32_t number = 0;
+	size_t found = 0;
 
 	pthread_mutex_lock(&catalog->lock);
-	for (; layout->count < count; layout->count++) {
-		const struct request_module *module = &modules[layout->count];
-
-		loaded[layout->count] = module_by_number(catalog, module->number);
-		if (!loaded[layout->count])
+	for (; found < count; found++) {
+		loaded[found] = module_by_number(catalog, modules[found].number);
+		if (!loaded[found])
 			break;
-		layout->placements[layout->count] =
-			(struct placement){ module->bias, loaded[layout->count] };
+		placements[found] = (struct placement){ modules[found].bias, loaded[found] };
 	}
-	if (layout->count == count) {
-		number = number_layout(catalog, layout);
+	if (found == count) {
+		number = number_layout(catalog, placements, count);
 		for (size_t at = 0; at < count; at++)
 			if (modules[at].is_new)
 				plans[at] = planner_plan(catalog->planner, loaded, count, at);
 		*catalog->gate = planner_gate(catalog->planner);
-	} else {
-		free(layout);
 	}
 	pthread_mutex_unlock(&catalog->lock);
 	free(loaded);
+	free(placements);
 	return number;
 }
 

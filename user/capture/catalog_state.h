@@ -11,7 +11,8 @@ struct layout {
 	uint32_t number; /* from 1 */
 	struct module_span *spans; /* made on demand */
 	size_t count;
-	struct placement placements[];
+	const struct placement
+		*placements; /* a layout that only adds to the last one shares them */
 };
 
 struct listed_function {
@@ -36,6 +37,7 @@ struct catalog {
 	struct listed_module *modules_by_address;
 	ARRAY(struct layout *) layouts;
 	struct layout *layouts_by_content;
+	ARRAY(struct placement) last_placements; /* they never move */
 	ARRAY(struct named_module) named_modules;
 	ARRAY(struct listed_function) functions;
 	ARRAY(char *) gaps;

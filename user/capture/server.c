@@ -150,8 +150,8 @@ static bool send_reply(const struct caller *caller, uint32_t value, const void *
 
 static bool send_plans(const struct caller *caller, size_t count)
 {
-	struct request_module *modules = must_calloc(count, sizeof(*modules));
-	struct plan *plans = must_calloc(count, sizeof(*plans));
+	struct request_module *modules = must_calloc_scratch(count, sizeof(*modules));
+	struct plan *plans = must_calloc_scratch(count, sizeof(*plans));
 	size_t bytes = count * sizeof(*modules);
 	bool sent = !count || recv(caller->socket, modules, bytes, MSG_WAITALL) == (ssize_t)bytes;
 

@@ -219,6 +219,7 @@ static void read_trace(struct page *page)
 
 	side.dump.session = &side.session;
 	side.dump.output = &side.output;
+	side.dump.notes = (sentence_list){ 0 };
 	side.session.reader = trace_reader_share(session->reader);
 	side.session.is_slice = true;
 	is_aside = side.session.reader && session_can_be_shared(session) &&
@@ -226,6 +227,9 @@ static void read_trace(struct page *page)
 	page_read_sums(page);
 	if (is_aside) {
 		pthread_join(thread, NULL);
+		array_for_each(note, &side.dump.notes)
+			array_push(&page->dump->notes, *note);
+		array_free(&side.dump.notes);
 	} else {
 		page_forget_losses(session);
 		page_read_lanes(&page->lanes, page->dump);
