@@ -54,8 +54,11 @@ void writer_copy_entries(struct trace_writer *writer, struct scanner entries)
 
 static uint32_t put_new_number(struct trace_writer *writer, enum catalog_kind kind)
 {
-	if (writer->counts[kind] >= TRACE_NUMBER_LIMIT - 1)
+	/* Callers go on for a while, and index their tables by it. */
+	if (writer->counts[kind] >= TRACE_NUMBER_LIMIT - 1) {
 		writer_fail(writer, -EOVERFLOW);
+		return TRACE_NUMBER_LIMIT - 1;
+	}
 	bytes_put_number(&writer->entry, writer->counts[kind]);
 	return writer->counts[kind]++;
 }

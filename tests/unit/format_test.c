@@ -1,9 +1,11 @@
 /* The trace file gives back what was written, from any chunk on, and survives damage. */
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "format/cursor.h"
+#include "format/writer_state.h"
 #include "tests/unit/traces.h"
 
 /* Also checks what a cursor promises of any file. */
@@ -189,6 +191,48 @@ static void the_size_limit_is_never_passed(void **state)
 	array_free(&events);
 }
 
+static uint32_t add_one(struct trace_writer *writer, enum catalog_kind kind)
+{
+	if (kind == CATALOG_MODULE)
+		return trace_writer_add_module(writer, &(struct trace_module){ .path = "module" });
+	if (kind == CATALOG_FUNCTION)
+		return trace_writer_add_function(writer, &(struct trace_function){ .name = "f" });
+	return trace_writer_add_task(writer, &(struct trace_task){ .name = "task" });
+}
+
+static void a_trace_stops_when_its_numbers_run_out(void **state)
+{
+	static const enum catalog_kind kinds[] = { CATALOG_MODULE, CATALOG_FUNCTION, CATALOG_TASK };
+	const struct event call[] = { { START_NS, EVENT_ENTRY, 0 },
+				      { START_NS + 10, EVENT_EXIT, 0 } };
+
+	(void)state;
+	for (size_t at = 0; at < COUNT_OF(kinds); at++) {
+		int fd = memfd_create("trace", 0);
+		struct trace_writer *writer = trace_writer_create(
+			fd, &(struct trace_writer_options){ .time_unit_ns = 10 });
+		struct trace_stream *stream;
+		struct trace_reader *reader;
+
+		for (size_t each = 0; each < COUNT_OF(kinds); each++)
+			add_one(writer, kinds[each]);
+		stream = trace_stream_open(writer, 0);
+		trace_stream_append(stream, call, COUNT_OF(call));
+		trace_stream_close(stream);
+		writer->counts[kinds[at]] = TRACE_NUMBER_LIMIT - 1;
+		for (int more = 0; more < 3; more++)
+			assert_true(add_one(writer, kinds[at]) < TRACE_NUMBER_LIMIT);
+		assert_int_equal(trace_writer_finish(writer), -EOVERFLOW);
+
+		reader = trace_reader_open(fd);
+		assert_true(trace_reader_damage(reader)->stopped_early);
+		assert_false(trace_reader_damage(reader)->catalog_damaged);
+		assert_int_equal(trace_reader_catalog(reader)->extents->event_count, 2);
+		trace_reader_close(reader);
+		close(fd);
+	}
+}
+
 static void other_files_are_refused(void **state)
 {
 	static const struct {
@@ -216,6 +260,7 @@ int main(void)
 		cmocka_unit_test(damage_costs_only_its_chunks),
 		cmocka_unit_test(truncation_keeps_the_whole_chunks),
 		cmocka_unit_test(the_size_limit_is_never_passed),
+		cmocka_unit_test(a_trace_stops_when_its_numbers_run_out),
 		cmocka_unit_test(other_files_are_refused),
 	};
 
