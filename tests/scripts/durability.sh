@@ -169,6 +169,15 @@ test_max_size() {
 	expect_that "the size" "$(stat -c %s weft.data) <= 1 << 20"
 }
 
+test_another_gap_does_not_hide_an_early_stop() {
+	build endless
+	echo 'int main(void) { return 0; }' | gcc -static -x c - -o static
+	capture traced weft record --max-size 100K -P .@endless sh -c './static; ./endless 2000000'
+	capture read weft report
+	expect_match read.err 'static was executed and is not traced'
+	expect_match read.err 'weft.data stops early'
+}
+
 test_file_size_limit() {
 	prepare_long_run
 	capture traced prlimit --fsize=$((3 << 20)) "$WEFT" record -P . ./endless 20000000

@@ -59,7 +59,7 @@ static void list_damage(const struct session *session, sentence_list *gaps)
 	else if (damage->unfinished && !session->growing)
 		add_sentence(gaps, "%s is unfinished or truncated: its last calls may be missing",
 			     session->path);
-	if (damage->stopped_early && !session->catalog->gap_count)
+	if (damage->stopped_early)
 		add_sentence(gaps, "%s stops early: its recorder ran out of room", session->path);
 }
 
