@@ -36,6 +36,9 @@
 /* Whether one instruction takes a function's address, so that none goes unnoticed. */
 #define ARCH_SHOWS_ADDRESSES false
 
+/* Whether one instruction calls through a slot, or a load has to come first. */
+#define ARCH_CALLS_THROUGH_MEMORY false
+
 #define ARCH_FRAME_POINTER 29
 #define ARCH_ENTRY_FRAME ((struct frame_rule){ .base = 31, .offset = 0 })
 

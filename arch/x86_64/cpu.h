@@ -27,6 +27,9 @@
 /* Whether one instruction takes a function's address, so that none goes unnoticed. */
 #define ARCH_SHOWS_ADDRESSES true
 
+/* Whether one instruction calls through a slot, or a load has to come first. */
+#define ARCH_CALLS_THROUGH_MEMORY true
+
 #define ARCH_FRAME_POINTER 6
 #define ARCH_ENTRY_FRAME ((struct frame_rule){ .base = 7, .offset = 8 })
 

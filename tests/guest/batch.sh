@@ -18,6 +18,13 @@ SAME_EVERYWHERE+='|fork_from_threads|weak_undefined|library_calls_(off|bound_now
 SAME_EVERYWHERE+='|signal_interrupts_call|coroutine_stacks_reused|exec_(kinds|from_thread)'
 SAME_EVERYWHERE+='|limit_memory|heap_growth|lifetime_hooks|errno_kept|nesting_inlined'
 
+# These builds take ways of their own there, so they run beside the one that chance picks.
+PARTICULAR='(nesting_tail_calls/gcc/uprobe|library_calls_no_plt/gcc/(plain|uprobe)'
+PARTICULAR+='|backtrace_frame_pointers/gcc/patchable)$'
+
+# What the cross tools cannot build, or build so that it fails untraced.
+NOT_BUILT='/(rustc/.*$|xray)|/linker_mold/|/linker_lld/gcc/|/sanitizer_.*/clang/|/ifunc/clang/.*[+]bti'
+
 # Prints aarch64/NAME/COMPILER/MODE: every build with MATRIX=all, else one of each scenario. A mode
 # that ends in +bti is built with BTI and pointer authentication.
 list_aarch64_scenarios() {
@@ -25,9 +32,10 @@ list_aarch64_scenarios() {
 	[[ $HOSTTYPE != aarch64 ]] || return 0
 	# A uprobe takes too long there for 10,000 calls.
 	busy=$(grep -lE '^// calls:.*=[0-9]{5}' tests/scenarios/* | sed 's|.*/||; s|\..*||' | paste -sd '|')
-	list_scenarios aarch64 | grep -Ev '/(rustc/.*|xray)$|/linker_mold/|/sanitizer_.*/clang/' |
-		sed 's|^scenario|aarch64|; /+bti$/b; p; s|$|+bti|' |
-		awk -F / -v all="${MATRIX-}" -v slow="^($SLOW_UNDER_QEMU|$SAME_EVERYWHERE)$" -v busy="^($busy)$" '
+	list_scenarios aarch64 | sed 's|^scenario|aarch64|; /+bti$/b; p; s|$|+bti|' |
+		grep -Ev "$NOT_BUILT" |
+		awk -F / -v all="${MATRIX-}" -v slow="^($SLOW_UNDER_QEMU|$SAME_EVERYWHERE)$" -v busy="^($busy)$" \
+			-v particular="$PARTICULAR" '
 			function hash(text,    sum, i) {
 				for (i = 1; i <= length(text); i++)
 					sum = (sum * 31 + index("abcdefghijklmnopqrstuvwxyz", substr(text, i, 1))) % 65521
@@ -35,7 +43,7 @@ list_aarch64_scenarios() {
 			}
 			function choose() { if (count) print builds[hash(name) % count]; count = 0 }
 			$2 ~ busy && $4 ~ /^uprobe/ { next }
-			all { print; next }
+			all || $0 ~ particular { print; next }
 			$2 != name { choose(); name = $2 }
 			$2 !~ slow { builds[count++] = $0 }
 			END { choose() }'

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "arch.h"
 #include "user/base/sorted.h"
 #include "user/symbols/unwind.h"
 
@@ -130,7 +131,25 @@ static void split(struct part *previous, struct part *part)
 	previous->end = part->start;
 }
 
-static void cut_range(struct range range, const part_list *candidates, part_list *parts)
+/* gcc may begin a function's unwind entry behind its patchable no-ops. */
+static bool is_behind_padding(const struct image *image, const struct part *function,
+			      const struct part *entry)
+{
+	struct instruction next = { .size = 0 };
+	size_t size;
+	const uint8_t *bytes = image_bytes(image, function->start, &size);
+
+	if (entry->symbol || function->unwind || !function->symbol || entry->end != function->end)
+		return false;
+	for (size_t used = 0; function->start + used < entry->start; used += next.size)
+		if (!arch_decode(bytes + used, size - used, function->start + used, &next) ||
+		    (next.flow != FLOW_FILLER && next.flow != FLOW_LANDING))
+			return false;
+	return true;
+}
+
+static void cut_range(const struct image *image, struct range range, const part_list *candidates,
+		      part_list *parts)
 {
 	const struct part *next =
 		array_place(candidates, array_count_below(candidates, start, range.start));
@@ -141,11 +160,17 @@ static void cut_range(struct range range, const part_list *candidates, part_list
 	while (next < last && !range.is_plt) {
 		struct part part = take_merged(&next, last);
 		bool is_label = part.symbol && part.symbol->kind == SYMBOL_LABEL && !part.unwind;
+		struct part *outer = part.start < covered ? &parts->items[parts->count - 1] : NULL;
 
-		if (part.start < covered && is_label)
+		if (outer && is_label)
 			continue;
-		if (part.start < covered)
-			split(&parts->items[parts->count - 1], &part);
+		if (outer && is_behind_padding(image, outer, &part)) {
+			outer->unwind = part.unwind;
+			outer->unwind_next = part.unwind_next;
+			continue;
+		}
+		if (outer)
+			split(outer, &part);
 		add_gap(parts, covered, part.start);
 		if (part.end == part.start)
 			part.end = next < last ? next->start : range.end;
@@ -168,7 +193,7 @@ void parts_list_all(struct module *module, part_list *parts)
 	array_for_each(range, &ranges) {
 		if (range->start < covered)
 			continue;
-		cut_range(*range, &candidates, parts);
+		cut_range(module_image(module), *range, &candidates, parts);
 		covered = range->end;
 	}
 	array_free(&candidates);

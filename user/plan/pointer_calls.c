@@ -134,3 +134,23 @@ enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
 		return FATE_NOT_CALLED;
 	return uses & POINTER_ESCAPES ? FATE_CALLED_AND_SEEN : FATE_ONLY_CALLED;
 }
+
+size_t pointer_paired_call(const struct code *code, const struct body *body, size_t load)
+{
+	const struct body_instruction *all = body->instructions.items;
+
+	if (ARCH_CALLS_THROUGH_MEMORY || !arch_loads_pointer(&all[load].is))
+		return 0;
+	for (size_t at = load + 1; at < body->instructions.count; at++) {
+		unsigned int use = arch_pointer_use(&all[load].is, &all[at].is);
+
+		if (marks_at(&code->marks, all[at].is.address) & (MARK_JUMPED_TO | MARK_PINNED))
+			break;
+		if (use || all[at].is.flow != FLOW_NEXT)
+			return all[at].is.flow == FLOW_CALL &&
+					       use == (POINTER_CALLED | POINTER_LOST) ?
+				       at :
+				       0;
+	}
+	return 0;
+}

@@ -15,3 +15,9 @@ enum pointer_fate {
 /* What becomes of the pointer that the instruction at @load gives. */
 enum pointer_fate pointer_fate(const struct code *code, const struct part *part,
 			       const struct body *body, size_t load);
+
+/*
+ * Unless ARCH_CALLS_THROUGH_MEMORY, the call that @load serves alone and that nothing else leads
+ * to: the two stand for one call through the slot. Returns its index, or 0.
+ */
+size_t pointer_paired_call(const struct code *code, const struct body *body, size_t load);

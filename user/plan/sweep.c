@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "user/base/sorted.h"
+#include "user/plan/pointer_calls.h"
 
 /* An instruction may read this much at the address that it names. */
 #define DATA_BYTES 8
@@ -135,6 +136,19 @@ static void note_reference(struct sweep *sweep, struct part *part, const struct 
 	}
 }
 
+static bool has_paired_call(const struct code *code, const struct body *body)
+{
+	for (size_t at = 0; !ARCH_CALLS_THROUGH_MEMORY && at < body->instructions.count; at++) {
+		const struct import *import =
+			code_import_used(code, &body->instructions.items[at].is);
+
+		if (import && import->role == IMPORT_ORDINARY &&
+		    pointer_paired_call(code, body, at))
+			return true;
+	}
+	return false;
+}
+
 /* One that was stripped of its name may lie anywhere in a gap. */
 static void note_retpoline(struct code *code, const struct part *part, struct instruction call)
 {
@@ -252,6 +266,8 @@ static void sweep_part(struct sweep *sweep, struct part *part)
 	body_read(body, sweep->code->image, part);
 	array_for_each(instruction, &body->instructions)
 		note_instruction(sweep, part, instruction);
+	if (part->uses_imports && !sweep->code->calls_without_plt)
+		sweep->code->calls_without_plt = has_paired_call(sweep->code, body);
 	if (!part->inner)
 		unwind_read_landing_pads(sweep->code->image, &body->unwind, &sweep->landing_pads);
 

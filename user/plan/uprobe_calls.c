@@ -142,8 +142,11 @@ static void note_loaded_pointer(struct uprobe_draft *draft, const struct part *p
 	const struct instruction *load = &draft->body.instructions.items[index].is;
 	const struct import *import = code_import_used(draft->code, load);
 	uint32_t site = import ? draft_call_site(draft, part, import) : 0;
+	size_t call = import ? pointer_paired_call(draft->code, &draft->body, index) : 0;
 
-	if (site && pointer_fate(draft->code, part, &draft->body, index) != FATE_NOT_CALLED)
+	if (call)
+		call_library(draft, part, call, import);
+	else if (site && pointer_fate(draft->code, part, &draft->body, index) != FATE_NOT_CALLED)
 		sites_skip_id(draft->sites, site, "some calls to it go through a register");
 }
 
