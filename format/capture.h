@@ -56,6 +56,8 @@ struct sample {
 	uint8_t more; /* another sample follows */
 } __attribute__((aligned(8)));
 
+#define SAMPLE_KIND_BITS (UINT64_C(0xff) << 48) /* in the word below */
+
 /* In one store, since a load that spans several has to wait for them. */
 static inline uint64_t sample_word(struct sample head)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -45,6 +46,8 @@ struct event {
 	uint32_t kind;
 	uint32_t value;
 };
+
+typedef void event_sink_fn(void *context, const struct event *events, size_t count);
 
 static inline bool event_pushes(uint32_t kind)
 {

@@ -347,6 +347,21 @@ void trace_stream_append(struct trace_stream *stream, const struct event *events
 	}
 }
 
+void trace_stream_append_batch(struct trace_stream *stream, const struct batch *batch)
+{
+	struct batch rest = *batch;
+	size_t done = 0, room;
+
+	while (stream && !trace_writer_error(stream->writer)) {
+		/* Values join their owner before the chunk may end. */
+		if (rest.set_count && stream->columns[COLUMN_DELTAS].size)
+			value_columns_take(&stream->values, stream->columns, &rest, done);
+		if (done == rest.count || !(room = make_room(stream, rest.events[done].time_ns)))
+			return;
+		done += append_fitting(stream, rest.events + done, MIN(room, rest.count - done));
+	}
+}
+
 void trace_stream_flush(struct trace_stream *stream)
 {
 	bool quiet;

@@ -10,26 +10,18 @@
 
 void values_put_bytes(struct values *values, const void *bytes, size_t size)
 {
-	const size_t words = MIN(howmany(size, WORD_BYTES), VALUE_EVENT_LIMIT - values->count);
-	const uint64_t time_ns = values->time_ns;
-	struct event *out = values->events + values->count;
-	const uint8_t *at = bytes;
+	const size_t words = MIN(howmany(size, WORD_BYTES), VALUE_WORD_LIMIT - values->count);
 
+	if (!words)
+		return;
+	values->words[values->count + words - 1] = 0;
+	memcpy(values->words + values->count, bytes, MIN(size, words * WORD_BYTES));
 	values->count += words;
-	for (size_t i = 0; i < words; i++, at += WORD_BYTES, size -= WORD_BYTES) {
-		uint32_t word;
-
-		if (size >= WORD_BYTES)
-			memcpy(&word, at, WORD_BYTES);
-		else
-			word = at[0] | (size > 1 ? at[1] << 8 : 0) | (size > 2 ? at[2] << 16 : 0);
-		out[i] = (struct event){ time_ns, EVENT_WORD, word };
-	}
 }
 
 void values_put_string(struct values *values, const void *text, size_t length, bool cut)
 {
-	size_t room = (VALUE_WORD_LIMIT - MIN(values->count, VALUE_WORD_LIMIT)) * WORD_BYTES;
+	size_t room = (VALUE_WORD_LIMIT - MIN(values->count + 1, VALUE_WORD_LIMIT)) * WORD_BYTES;
 
 	cut |= length > room;
 	length = MIN(length, room);

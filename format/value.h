@@ -77,35 +77,42 @@ static inline bool event_is_attached(uint32_t kind)
 	return kind == EVENT_VALUES || kind == EVENT_WORD;
 }
 
-/* Turns values into events. What would pass VALUE_WORD_LIMIT is left out; readers show a ?. */
+/* Stores a set as events, and returns how many those are. */
+static inline size_t values_spell(struct event *events, uint64_t time_ns, uint32_t shape,
+				  const uint32_t *words, size_t count)
+{
+	events[0] = (struct event){ time_ns, EVENT_VALUES, shape };
+	for (size_t at = 0; at < count; at++)
+		events[1 + at] = (struct event){ time_ns, EVENT_WORD, words[at] };
+	return 1 + count;
+}
+
+/* Turns values into words. What would pass VALUE_WORD_LIMIT is left out; readers show a ?. */
 struct values {
-	uint64_t time_ns;
+	uint32_t shape;
 	size_t count;
-	struct event *events;
-	struct event own_room[VALUE_EVENT_LIMIT];
+	uint32_t *words;
+	uint32_t own_room[VALUE_WORD_LIMIT];
 };
 
-/* As values_begin(), but the events go straight to @room, which holds VALUE_EVENT_LIMIT. */
-static inline void values_begin_in(struct values *values, struct event *room, uint32_t shape,
-				   uint64_t time_ns)
+/* As values_begin(), but the words go straight to @room, which holds VALUE_WORD_LIMIT. */
+static inline void values_begin_in(struct values *values, uint32_t *room, uint32_t shape)
 {
-	values->time_ns = time_ns;
-	values->events = room;
-	values->events[0] = (struct event){ time_ns, EVENT_VALUES, shape };
-	values->count = 1;
+	values->shape = shape;
+	values->count = 0;
+	values->words = room;
 }
 
 /* Then put one value for each of the shape's fields that takes words, in order. */
-static inline void values_begin(struct values *values, uint32_t shape, uint64_t time_ns)
+static inline void values_begin(struct values *values, uint32_t shape)
 {
-	values_begin_in(values, values->own_room, shape, time_ns);
+	values_begin_in(values, values->own_room, shape);
 }
 
 static inline void values_put_word(struct values *values, uint32_t word)
 {
-	if (values->count <= VALUE_WORD_LIMIT)
-		values->events[values->count++] =
-			(struct event){ values->time_ns, EVENT_WORD, word };
+	if (values->count < VALUE_WORD_LIMIT)
+		values->words[values->count++] = word;
 }
 
 /* @size is the field's, up to 8. */

@@ -9,6 +9,38 @@
 
 #define HEAD_BYTES_LIMIT 16
 
+/* Returns the end of the head, before which its count of words is yet to be stored. */
+static inline uint8_t *open_count(uint8_t *head, size_t distance, uint32_t shape)
+{
+	return put_leb128(put_leb128(head, distance), shape) + sizeof(uint16_t);
+}
+
+void value_columns_take(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
+			struct batch *batch, size_t appended)
+{
+	struct bytes *heads = &columns[COLUMN_VALUE_HEADS];
+	const struct value_set *set = batch->sets, *const end = set + batch->set_count;
+	const size_t earlier = columns[COLUMN_DELTAS].size - appended;
+	size_t last_owner = packer->owner, word_count = 0;
+	uint8_t *head;
+
+	if (!bytes_reserve(heads, batch->set_count * HEAD_BYTES_LIMIT))
+		return;
+	head = heads->data + heads->size;
+	for (; set < end && set->after <= appended; set++) {
+		head = open_count(head, earlier + set->after - last_owner, set->shape);
+		memcpy(head - sizeof(set->word_count), &set->word_count, sizeof(set->word_count));
+		last_owner = earlier + set->after;
+		word_count += set->word_count;
+	}
+	heads->size = (size_t)(head - heads->data);
+	bytes_put(&columns[COLUMN_VALUE_WORDS], batch->words, word_count * sizeof(*batch->words));
+	packer->owner = last_owner;
+	batch->words += word_count;
+	batch->sets = set;
+	batch->set_count = (size_t)(end - set);
+}
+
 size_t value_columns_split(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
 			   const struct event *events, size_t count, struct event *others)
 {
@@ -35,8 +67,7 @@ size_t value_columns_split(struct value_packer *packer, struct bytes columns[COL
 			continue;
 		}
 		if (event->kind == EVENT_VALUES && owner) {
-			head = put_leb128(put_leb128(head, owner - last_owner), event->value) +
-			       sizeof(word_count);
+			head = open_count(head, owner - last_owner, event->value);
 			last_owner = owner;
 			word_count = 0;
 			first = ++event;

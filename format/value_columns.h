@@ -4,14 +4,21 @@
  */
 #pragma once
 
+#include "format/batch.h"
 #include "format/bytes.h"
 #include "format/layout.h"
-#include "format/value.h"
 
 /* All zeroes is right for an empty chunk. */
 struct value_packer {
 	size_t owner; /* of the last head, from 1 */
 };
+
+/*
+ * Moves the sets that are due from @batch to their columns. The last event in @columns is the last
+ * of the @appended that have been taken from the batch.
+ */
+void value_columns_take(struct value_packer *packer, struct bytes columns[COLUMN_COUNT],
+			struct batch *batch, size_t appended);
 
 /*
  * Puts the values among @events in their columns, and copies the other events to @others. Returns

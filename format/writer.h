@@ -7,9 +7,8 @@
 
 #include <stddef.h>
 
-#include "format/event.h"
+#include "format/batch.h"
 #include "format/trace.h"
-#include "format/value.h"
 
 struct trace_writer;
 struct trace_stream;
@@ -70,6 +69,7 @@ struct trace_stream *trace_stream_open(struct trace_writer *writer, uint32_t tas
 
 /* Compresses and writes, on the calling thread, each chunk that fills up. */
 void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count);
+void trace_stream_append_batch(struct trace_stream *stream, const struct batch *batch);
 
 /* Writes what it holds as a short chunk. The last event must have all its values by now. */
 void trace_stream_flush(struct trace_stream *stream);

@@ -85,7 +85,7 @@ static void next_round(void)
 	span.end_ns += span.length / 2;
 }
 
-static void collect(void *context, const struct event *events, size_t count)
+static void collect(void *context, const struct batch *batch)
 {
 	static const char *const signs[EVENT_KINDS] = {
 		[EVENT_ENTRY] = "",    [EVENT_RESUME] = "+", [EVENT_INHERIT] = "=",
@@ -94,7 +94,8 @@ static void collect(void *context, const struct event *events, size_t count)
 	};
 	struct thread *thread = context;
 
-	for (const struct event *event = events; event < events + count; event++) {
+	for (const struct event *event = batch->events; event < batch->events + batch->count;
+	     event++) {
 		assert_true(event->time_ns >= thread->last_ns && event->time_ns <= span.end_ns);
 		assert_true(thread->depth > 0 || !event_pops(event->kind));
 		thread->last_ns = event->time_ns;

@@ -26,7 +26,59 @@ static void add_values(event_list *events, struct event owner)
 	}
 }
 
-static int write_trace(const event_list *events)
+static void append_among_events(struct trace_stream *stream, const event_list *events)
+{
+	for (size_t done = 0, batch; done < events->count; done += batch) {
+		batch = 1 + random_below(done % 2 ? 5 : 3000);
+		batch = MIN(batch, events->count - done);
+		trace_stream_append(stream, events->items + done, batch);
+	}
+}
+
+/* Cuts @events into batches anywhere but within a set. */
+static void send_batches(const event_list *events, batch_sink_fn *sink, void *context)
+{
+	event_list others = { 0 };
+	ARRAY(struct value_set) sets = { 0 };
+	ARRAY(uint32_t) words = { 0 };
+
+	for (size_t at = 0, end = 0; at <= events->count; at++) {
+		const struct event *event = events->items + at;
+
+		if (at == events->count || (at >= end && event->kind != EVENT_WORD)) {
+			sink(context, &(struct batch){ others.items, others.count, sets.items,
+						       sets.count, words.items });
+			others.count = sets.count = words.count = 0;
+			end = at + 1 + random_below(at % 2 ? 5 : 3000);
+		}
+		if (at == events->count)
+			break;
+		if (event->kind == EVENT_WORD) {
+			array_push(&words, event->value);
+			sets.items[sets.count - 1].word_count++;
+		} else if (event->kind == EVENT_VALUES) {
+			array_push(&sets, (struct value_set){ event->value, others.count, 0 });
+		} else {
+			array_push(&others, *event);
+		}
+	}
+	array_free(&others);
+	array_free(&sets);
+	array_free(&words);
+}
+
+static void append_batch(void *stream, const struct batch *batch)
+{
+	trace_stream_append_batch(stream, batch);
+}
+
+static void append_apart(struct trace_stream *stream, const event_list *events)
+{
+	send_batches(events, append_batch, stream);
+}
+
+static int write_trace(const event_list *events,
+		       void (*append)(struct trace_stream *stream, const event_list *events))
 {
 	const struct value_field field = { .type = VALUE_HEX, .size = 4 };
 	int fd = memfd_create("trace", 0);
@@ -41,11 +93,7 @@ static int write_trace(const event_list *events)
 		trace_writer_add_shape(writer, &(struct value_shape){ SHAPE_RESULT, 1, &field });
 	stream = trace_stream_open(
 		writer, trace_writer_add_task(writer, &(struct trace_task){ .name = "t" }));
-	for (size_t done = 0, batch; done < events->count; done += batch) {
-		batch = 1 + random_below(done % 2 ? 5 : 3000);
-		batch = MIN(batch, events->count - done);
-		trace_stream_append(stream, events->items + done, batch);
-	}
+	append(stream, events);
 	trace_stream_close(stream);
 	assert_int_equal(trace_writer_finish(writer), 0);
 	return fd;
@@ -92,7 +140,7 @@ static size_t check_owners(event_list events)
 	return owners;
 }
 
-static void values_stay_with_their_owners(void **state)
+static void check_writing(void (*append)(struct trace_stream *stream, const event_list *events))
 {
 	event_list plain = random_events((struct event_mix){ 200000, FUNCTIONS, false, 0 });
 	event_list all = { 0 }, actual;
@@ -100,12 +148,11 @@ static void values_stay_with_their_owners(void **state)
 	size_t owners, chunks;
 	int fd;
 
-	(void)state;
 	array_for_each(event, &plain) {
 		array_push(&all, *event);
 		add_values(&all, *event);
 	}
-	fd = write_trace(&all);
+	fd = write_trace(&all, append);
 	reader = trace_reader_open(fd);
 	actual = read_trace(reader, 0);
 	assert_same_events(&actual, &all);
@@ -120,7 +167,7 @@ static void values_stay_with_their_owners(void **state)
 	trace_reader_close(reader);
 	close(fd);
 
-	fd = write_trace(&all);
+	fd = write_trace(&all, append);
 	reader = trace_reader_open(fd);
 	trace_reader_ignore_values(reader, true);
 	actual = read_trace(reader, 0);
@@ -132,15 +179,50 @@ static void values_stay_with_their_owners(void **state)
 	array_free(&all);
 }
 
+static void values_stay_with_their_owners(void **state)
+{
+	(void)state;
+	check_writing(append_among_events);
+	check_writing(append_apart);
+}
+
+static void collect(void *list, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		array_push((event_list *)list, events[i]);
+}
+
+static void weave(void *context, const struct batch *batch)
+{
+	event_list *woven = context;
+
+	batch_weave(batch, woven->count ? woven->items[woven->count - 1].time_ns : 0, collect,
+		    woven);
+}
+
+static void batches_are_woven_back(void **state)
+{
+	event_list plain = random_events((struct event_mix){ 20000, FUNCTIONS, false, 0 });
+	event_list all = { 0 }, woven = { 0 };
+
+	(void)state;
+	array_for_each(event, &plain) {
+		array_push(&all, *event);
+		add_values(&all, *event);
+	}
+	send_batches(&all, weave, &woven);
+	assert_same_events(&woven, &all);
+	array_free(&woven);
+	array_free(&plain);
+	array_free(&all);
+}
+
 static void expect_text(const struct value_shape *shape, const struct values *values, size_t words,
 			const char *expected)
 {
-	uint32_t packed[VALUE_WORD_LIMIT];
 	struct bytes text = { 0 };
 
-	for (size_t i = 0; i < words; i++)
-		packed[i] = values->events[1 + i].value;
-	format_shape(&text, shape, packed, words, DEMANGLE_SIMPLE);
+	format_shape(&text, shape, values->words, words, DEMANGLE_SIMPLE);
 	bytes_put(&text, "", 1);
 	assert_string_equal((char *)text.data, expected);
 	bytes_free(&text);
@@ -161,13 +243,13 @@ static void details_are_formatted(void **state)
 	static struct values values;
 
 	(void)state;
-	values_begin(&values, 0, 0);
+	values_begin(&values, 0);
 	values_put_number(&values, 0x15, 2);
 	values_put_number(&values, 12, 8);
 	values_put_number(&values, (uint64_t)-2, 4);
 	values_put_string(&values, "\xe2\x80\xa8z\xe2\x80", 6, true);
 	values_put_symbol(&values, 1, "_ZN1n1fEv");
-	expect_text(&shape, &values, values.count - 1,
+	expect_text(&shape, &values, values.count,
 		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT "
 		    "in=box{text=\"\\xe2\\x80\\xa8z\\xe2\\x80\"..., code=&n::f}");
 	expect_text(&shape, &values, 6,
@@ -178,6 +260,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(values_stay_with_their_owners),
+		cmocka_unit_test(batches_are_woven_back),
 		cmocka_unit_test(details_are_formatted),
 	};
 

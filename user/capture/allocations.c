@@ -6,7 +6,6 @@
 
 #include "user/filter/kernel_filter.h"
 
-#define MARK_WORD_LIMIT 6
 #define LARGEST_LUMP_NS 10000
 
 #define FIELD(text, kind, bytes)                                \
@@ -101,56 +100,52 @@ size_t allocations_take(struct allocation_taker *taker, const struct pair_run *r
 	return room;
 }
 
-/* Returns how many events it has stored. */
-static inline size_t put_mark(struct event *events, uint64_t time_ns, enum memory_mark mark,
-			      const uint32_t *words, size_t count)
+static inline void put_mark(struct nesting *nesting, enum memory_mark mark, const uint32_t *words,
+			    size_t count)
 {
-	events[0] = (struct event){ time_ns, EVENT_MARK, mark };
-	events[1] = (struct event){ time_ns, EVENT_VALUES, mark };
-	for (size_t at = 0; at < count; at++)
-		events[2 + at] = (struct event){ time_ns, EVENT_WORD, words[at] };
-	return 2 + count;
+	nesting_emit(nesting, EVENT_MARK, mark);
+	nesting_attach_words(nesting, mark, words, count);
 }
 
-#define PUT_MARK(events, time_ns, mark, ...)                               \
-	put_mark(events, time_ns, mark, (const uint32_t[]){ __VA_ARGS__ }, \
+#define PUT_MARK(nesting, mark, ...)                               \
+	put_mark(nesting, mark, (const uint32_t[]){ __VA_ARGS__ }, \
 		 COUNT_OF(((const uint32_t[]){ __VA_ARGS__ })))
 #define TWO_WORDS(number) (uint32_t)(number), (uint32_t)((number) >> 32)
 
 void allocations_mark(const struct allocation_taker *taker, struct nesting *nesting, uint32_t kind)
 {
 	const struct raw_block *block = &taker->block;
-	struct event *events = nesting->events + nesting->count;
-	uint64_t time_ns = nesting->pairing->last_ns;
 
 	if (!block->address)
 		return;
 	if (kind == RAW_FREED)
-		nesting->count += PUT_MARK(events, time_ns, MEMORY_FREE, TWO_WORDS(block->address),
-					   taker->stack->frame);
+		PUT_MARK(nesting, MEMORY_FREE, TWO_WORDS(block->address), taker->stack->frame);
 	else if (block->flags & BLOCK_KEPT)
-		nesting->count += PUT_MARK(events, time_ns, MEMORY_KEPT, TWO_WORDS(block->address));
+		PUT_MARK(nesting, MEMORY_KEPT, TWO_WORDS(block->address));
 	else
-		nesting->count += PUT_MARK(events, time_ns, MEMORY_ALLOC, TWO_WORDS(block->address),
-					   TWO_WORDS(block->size), taker->stack->frame,
-					   pay_time(taker->stack, taker->duration_ns));
-	if (nesting->count >= BLOCK_EVENTS)
-		nesting_flush(nesting);
+		PUT_MARK(nesting, MEMORY_ALLOC, TWO_WORDS(block->address), TWO_WORDS(block->size),
+			 taker->stack->frame, pay_time(taker->stack, taker->duration_ns));
+}
+
+/* For a mark between two runs. */
+static void send_mark(const struct pairing *pairing, enum memory_mark mark, const uint32_t *words,
+		      uint16_t count)
+{
+	const struct event event = { pairing->last_ns, EVENT_MARK, mark };
+	const struct value_set set = { mark, 1, count };
+
+	pairing->sink(pairing->context, &(struct batch){ &event, 1, &set, 1, words });
 }
 
 void allocations_mark_heap(const struct pairing *pairing, const struct lane_start *start)
 {
-	struct event events[2 + MARK_WORD_LIMIT];
+	const uint32_t words[] = { start->process, start->fork_ticket,
+				   !!(start->flags & LANE_NEW_IMAGE) };
 
-	pairing->sink(pairing->context, events,
-		      PUT_MARK(events, pairing->last_ns, MEMORY_HEAP, start->process,
-			       start->fork_ticket, !!(start->flags & LANE_NEW_IMAGE)));
+	send_mark(pairing, MEMORY_HEAP, words, COUNT_OF(words));
 }
 
 void allocations_mark_fork(const struct pairing *pairing, uint32_t ticket)
 {
-	struct event events[2 + MARK_WORD_LIMIT];
-
-	pairing->sink(pairing->context, events,
-		      PUT_MARK(events, pairing->last_ns, MEMORY_FORK, ticket));
+	send_mark(pairing, MEMORY_FORK, &ticket, 1);
 }

@@ -73,10 +73,10 @@ void annotations_apply(struct annotation_taker *taker, struct nesting *nesting, 
 		return;
 	}
 	nesting_emit(nesting, EVENT_MARK, name.function);
-	values_begin(&values, name.shape, nesting->pairing->last_ns);
+	values_begin(&values, name.shape);
 	if (taker->request == WEFT_MARK_)
 		values_put_string(&values, taker->raw.text, taker->length, taker->is_cut);
 	else
 		values_put_number(&values, taker->raw.value, sizeof(taker->raw.value));
-	nesting_attach(nesting, values.events, values.count);
+	nesting_attach(nesting, &values);
 }

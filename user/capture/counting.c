@@ -94,11 +94,11 @@ static void emit(struct sampler *sampler, struct nesting *nesting, enum trigger_
 			catalog_add_shape(sampler->catalog, &shape)
 		};
 	}
-	values_begin(&sampler->values, mark->shape, nesting->pairing->last_ns);
+	values_begin(&sampler->values, mark->shape);
 	for (uint32_t at = 0; numbers && at < reading_kinds[read].value_count; at++)
 		values_put_number(&sampler->values, numbers[at], sizeof(*numbers));
 	nesting_emit(nesting, EVENT_MARK, mark->function);
-	nesting_attach(nesting, sampler->values.events, sampler->values.count);
+	nesting_attach(nesting, &sampler->values);
 }
 
 static struct counted_key key_of(const struct pairing *pairing, enum trigger_read read)

@@ -15,10 +15,12 @@
 void nesting_flush(struct nesting *nesting)
 {
 	struct pairing *pairing = nesting->pairing;
+	const struct batch batch = { nesting->events, nesting->count, nesting->sets,
+				     nesting->set_count, nesting->words };
 
-	if (nesting->count)
-		pairing->sink(pairing->context, nesting->events, nesting->count);
-	nesting->count = 0;
+	if (batch.count || batch.set_count)
+		pairing->sink(pairing->context, &batch);
+	nesting_begin(nesting, pairing);
 }
 
 void nesting_emit(struct nesting *nesting, enum event_kind kind, uint32_t value)
@@ -30,13 +32,18 @@ void nesting_emit(struct nesting *nesting, enum event_kind kind, uint32_t value)
 		nesting_flush(nesting);
 }
 
-void nesting_attach(struct nesting *nesting, const struct event *events, size_t count)
+void nesting_attach_events(struct nesting *nesting, const struct event *events, size_t count)
 {
-	_Static_assert(BLOCK_EVENTS + VALUE_WORD_LIMIT <= COUNT_OF(nesting->events), "they fit");
-	memcpy(nesting->events + nesting->count, events, count * sizeof(*events));
-	nesting->count += count;
-	if (nesting->count >= BLOCK_EVENTS)
-		nesting_flush(nesting);
+	uint32_t words[VALUE_WORD_LIMIT];
+
+	for (size_t at = 0; at < count;) {
+		uint32_t shape = events[at++].value;
+		size_t word_count = 0;
+
+		for (; at < count && events[at].kind == EVENT_WORD; at++)
+			words[word_count++] = events[at].value;
+		nesting_attach_words(nesting, shape, words, word_count);
+	}
 }
 
 static void emit_frame(struct nesting *nesting, enum event_kind kind, const struct frame *frame)
@@ -240,7 +247,7 @@ void nesting_declare(struct nesting *nesting, uint64_t low, uint64_t high)
 }
 
 void pairing_start(struct pairing *pairing, const struct lane_start *start,
-		   struct stack_set *others, uint64_t time_ns, event_sink_fn *sink, void *context)
+		   struct stack_set *others, uint64_t time_ns, batch_sink_fn *sink, void *context)
 {
 	struct nesting nesting;
 

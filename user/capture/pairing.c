@@ -451,8 +451,8 @@ bool pairing_take_letter(struct pairing *pairing, const struct pair_run *run)
 	} else if (post->kind == POST_MARK) {
 		nesting_emit(nesting, EVENT_MARK, post->code);
 	}
-	for (size_t at = 0; nesting->may_attach && !has_sample && at < letter->value_count; at++)
-		nesting_emit(nesting, letter->values[at].kind, letter->values[at].value);
+	if (nesting->may_attach && !has_sample)
+		nesting_attach_events(nesting, letter->values, letter->value_count);
 	nesting_flush(nesting);
 	return taken;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "format/batch.h"
 #include "user/capture/catalog.h"
 #include "user/capture/inbox.h"
 #include "user/capture/stack.h"
@@ -45,7 +46,7 @@ struct pairing {
 	bool shows_evaluator; /* the C function that runs Python code is traced */
 
 	uint64_t last_ns;
-	event_sink_fn *sink;
+	batch_sink_fn *sink;
 	void *context;
 };
 
@@ -84,7 +85,7 @@ enum pair_stop {
 
 /* These two and pairing_inherit() need the turn. */
 void pairing_start(struct pairing *pairing, const struct lane_start *start,
-		   struct stack_set *others, uint64_t time_ns, event_sink_fn *sink, void *context);
+		   struct stack_set *others, uint64_t time_ns, batch_sink_fn *sink, void *context);
 
 /* With @unwind_ns, open frames are unwound at that time, as by an exec. Else they stay open. */
 void pairing_finish(struct pairing *pairing, uint64_t unwind_ns);

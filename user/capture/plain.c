@@ -18,6 +18,8 @@ struct cursor {
 	struct frame *top;
 	struct event *out;
 	const struct frame *last_frame;
+	struct value_set *set;
+	uint32_t *words;
 };
 
 static inline bool push(struct cursor *at, uint64_t time_ns, uint64_t sp, uint32_t function,
@@ -104,54 +106,64 @@ static inline bool in_window(const struct pairing *pairing, uint64_t sp)
 	return sp - pairing->window_low < pairing->window_size;
 }
 
-/* The recipe of a call that begins or ends plainly with the sample @head, or NULL. */
-static inline const struct recipe *plain_recipe(const struct pair_workspace *workspace,
-						uint32_t function, struct sample head)
+/* Whether the sample @head is all that @recipe asks for, and makes at most one set. */
+static inline bool is_plain(const struct recipe *recipe, struct sample head)
 {
-	const struct recipes *recipes =
-		function != NO_FUNCTION ? workspace->recipes[function] : NULL;
-	const struct recipe *recipe;
+	return !head.more && recipe->row == head.row && recipe->fixed_bytes <= head.bytes &&
+	       recipe->groups.count == (head.row != 0) && !recipe->watches && !recipe->counted;
+}
 
-	if (unlikely(!recipes || head.more))
-		return NULL;
-	recipe = head.kind == RAW_EXIT ? &recipes->exit : &recipes->entry;
-	if (unlikely(recipe->row != head.row || recipe->fixed_bytes > head.bytes ||
-		     recipe->groups.count != (head.row != 0) || recipe->watches || recipe->counted))
-		return NULL;
-	return recipe;
+/* Its words are in place. */
+static inline void attach(struct cursor *at, const struct nesting *nesting, uint32_t shape,
+			  size_t word_count)
+{
+	*at->set++ = (struct value_set){ shape, (uint16_t)(at->out - nesting->events),
+					 (uint16_t)word_count };
+	at->words += word_count;
 }
 
 /* Takes the RAW_VALUES at @event. Returns the room of its sample, in events; 0 as above. */
 static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t sp, uint32_t site,
-				 const struct pairing *pairing, const struct pair_run *run,
-				 const struct raw_event *event)
+				 const struct pairing *pairing, struct pair_workspace *workspace,
+				 const struct raw_event *event, const struct raw_event *end)
 {
-	struct pair_workspace *workspace = run->workspace;
+	const struct nesting *nesting = &workspace->nesting;
 	const char *bytes = (const char *)(event + 1) + sizeof(struct sample);
+	const struct recipes *recipes;
 	const struct recipe *recipe;
+	const struct values *values;
 	struct sample head;
 	uint32_t function;
+	uint64_t word;
+	bool is_short;
 	size_t room;
 
-	if (unlikely(event + 1 == run->end || at->out >= workspace->nesting.events + BLOCK_EVENTS))
+	if (unlikely(event + 1 == end || at->words >= nesting->words + BATCH_WORDS))
 		return 0;
-	head = read_sample(event + 1);
+	word = read_sample_word(event + 1);
+	head = sample_of_word(word);
 	room = howmany(sizeof(head) + head.bytes, RAW_BYTES);
 	function = head.kind == RAW_EXIT ? at->top->function : function_of(workspace, site);
-	if (unlikely(event + room >= run->end || (head.kind == RAW_EXIT && at->top->sp != sp)) ||
-	    !(recipe = plain_recipe(workspace, function, head)))
+	if (unlikely(event + room >= end || function == NO_FUNCTION ||
+		     !(recipes = workspace->recipes[function])))
 		return 0;
-	if (head.kind == RAW_EXIT && at->top->kind == FRAME_CALL)
+	recipe = head.kind == RAW_EXIT ? &recipes->exit : &recipes->entry;
+	is_short = (word | SAMPLE_KIND_BITS) == recipe->shortcut.head;
+	if (unlikely(!is_short) && !is_plain(recipe, head))
+		return 0;
+	if (head.kind == RAW_EXIT && at->top->kind == FRAME_CALL && at->top->sp == sp)
 		pop(at, time_ns);
 	else if (head.kind == RAW_TAIL_ENTRY ?
 			 !enter_by_tail_call(at, time_ns, sp, function) :
 			 head.kind != RAW_ENTRY || sp >= at->top->sp || !in_window(pairing, sp) ||
 				 !push(at, time_ns, sp, function, FRAME_CALL))
 		return 0;
-	if (head.row)
-		at->out = sampler_copy(&workspace->sampler, recipe, bytes, time_ns, at->out) ?:
-				  sampler_pick(&workspace->sampler, recipe, head, bytes, time_ns,
-					       at->out);
+	if (is_short && sampler_copy(&workspace->sampler, &recipe->shortcut, bytes, at->words)) {
+		attach(at, nesting, recipe->shortcut.shape, recipe->shortcut.word_count);
+	} else if (head.row) {
+		values = sampler_pick(&workspace->sampler, recipe, head, bytes, at->words);
+		attach(at, nesting, values->shape, values->count);
+	}
 	return room;
 }
 
@@ -162,7 +174,7 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 	struct nesting *nesting = &workspace->nesting;
 	struct stack *stack = pairing->current;
 	const struct tick_span *span = run->span;
-	const struct raw_event *next = run->next;
+	const struct raw_event *next = run->next, *const end = run->end;
 	uint64_t last_ns = pairing->last_ns, limit;
 	struct cursor at;
 
@@ -171,8 +183,10 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 	limit = MIN((uint64_t)last_offset, span->short_length);
 	stack_reserve(stack, 1);
 	at = (struct cursor){ stack_top(stack), nesting->events + nesting->count,
-			      stack->frames + stack->capacity - 1 };
-	for (; next < run->end; next++) {
+			      stack->frames + stack->capacity - 1,
+			      nesting->sets + nesting->set_count,
+			      nesting->words + nesting->word_count };
+	for (; next < end; next++) {
 		struct raw_event event = read_event(next);
 		uint64_t offset = tick_span_offset(span, event), sp = raw_event_address(event);
 		uint64_t time_ns = tick_span_short_ns(span, offset);
@@ -184,7 +198,7 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 			break;
 		if (with_values && code >> RAW_KIND_SHIFT == RAW_VALUES) {
 			size_t room = take_values(&at, time_ns, sp, code & RAW_VALUE_MASK, pairing,
-						  run, next);
+						  workspace, next, end);
 
 			if (!room)
 				break;
@@ -197,7 +211,7 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 			    !push(&at, time_ns, sp, function_of(workspace, code), FRAME_CALL))
 				break;
 		} else if (code == raw_code(RAW_SCOPE_ENTRY, 0)) {
-			if (unlikely(next + 1 == run->end || !in_window(pairing, sp)) ||
+			if (unlikely(next + 1 == end || !in_window(pairing, sp)) ||
 			    !enter_scope(&at, time_ns, sp, workspace, read_payload(next)))
 				break;
 			next++;
@@ -216,6 +230,10 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 	pairing->last_ns = last_ns;
 	stack->depth = at.top - stack->frames;
 	nesting->count = at.out - nesting->events;
+	if (with_values) {
+		nesting->set_count = at.set - nesting->sets;
+		nesting->word_count = at.words - nesting->words;
+	}
 }
 
 /* A recording without values has a loop that knows nothing of them. */

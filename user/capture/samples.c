@@ -139,7 +139,7 @@ static void pick_rare(const struct reading *reading, const struct pick *pick, st
 		break;
 	case PICK_CALLER:
 		address = number_at(reading, pick->at, sizeof(address));
-		values->events->value = look_up(reading, address, true)->shape;
+		values->shape = look_up(reading, address, true)->shape;
 		break;
 	default:
 		values_put_bytes(values, bytes, pick->size);
@@ -148,13 +148,12 @@ static void pick_rare(const struct reading *reading, const struct pick *pick, st
 
 /* The words end at the first value that could not be read; the rest are shown as unknown. */
 static inline __attribute__((always_inline)) const struct values *
-pick_group_into(struct reading *reading, const struct value_group *group, uint64_t time_ns,
-		struct event *room)
+pick_group_into(struct reading *reading, const struct value_group *group, uint32_t *room)
 {
 	struct values *values = &reading->sampler->values, *open = values;
 	const struct pick *pick = group->picks.items, *end = pick + group->picks.count;
 
-	values_begin_in(values, room, group->shape, time_ns);
+	values_begin_in(values, room, group->shape);
 	for (; reading->bytes && pick < end; pick++) {
 		if (pick->kind == PICK_STRING)
 			open = pick_string(reading, pick, open) ? open : NULL;
@@ -172,29 +171,28 @@ pick_group_into(struct reading *reading, const struct value_group *group, uint64
 	return values;
 }
 
-static const struct values *pick_group(struct reading *reading, const struct value_group *group,
-				       uint64_t time_ns)
+static const struct values *pick_group(struct reading *reading, const struct value_group *group)
 {
-	return pick_group_into(reading, group, time_ns, reading->sampler->values.own_room);
+	return pick_group_into(reading, group, reading->sampler->values.own_room);
 }
 
-struct event *sampler_pick(struct sampler *sampler, const struct recipe *recipe, struct sample head,
-			   const char *bytes, uint64_t time_ns, struct event *out)
+const struct values *sampler_pick(struct sampler *sampler, const struct recipe *recipe,
+				  struct sample head, const char *bytes, uint32_t *room)
 {
 	struct reading reading = {
 		sampler, recipe, bytes, bytes + recipe->fixed_bytes, bytes + head.bytes, head.failed
 	};
 
-	return out + pick_group_into(&reading, recipe->groups.items, time_ns, out)->count;
+	return pick_group_into(&reading, recipe->groups.items, room);
 }
 
 /* Never 0, which stands for a value that has not been seen yet. */
 static uint64_t fingerprint(const struct values *values)
 {
-	uint64_t hash = values->count;
+	uint64_t hash = values->count + 1;
 
-	for (size_t i = 1; i < values->count; i++)
-		hash = (hash ^ hash >> 29 ^ values->events[i].value) * UINT64_C(0x9e3779b97f4a7c15);
+	for (size_t i = 0; i < values->count; i++)
+		hash = (hash ^ hash >> 29 ^ values->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
 	return hash | !hash;
 }
 
@@ -214,13 +212,13 @@ void sampler_watch(struct sampler *sampler, struct nesting *nesting, const struc
 
 		if (group->role != GROUP_WATCH || !reading.bytes)
 			return;
-		values = pick_group(&reading, group, pairing->last_ns);
+		values = pick_group(&reading, group);
 		now = fingerprint(values);
 		if (now == *last || (!*last && !after_push))
 			continue;
 		if (*last || !group->is_variable) {
 			nesting_emit(nesting, EVENT_MARK, group->mark);
-			nesting_attach(nesting, values->events, values->count);
+			nesting_attach(nesting, values);
 		}
 		*last = now;
 	}
@@ -231,11 +229,10 @@ void sampler_attach(struct sampler *sampler, struct nesting *nesting, const stru
 	struct reading reading = start_reading(sampler, recipe);
 
 	array_for_each(group, &recipe->groups) {
-		const struct values *values =
-			pick_group(&reading, group, nesting->pairing->last_ns);
+		const struct values *values = pick_group(&reading, group);
 
 		if (group->role != GROUP_WATCH)
-			nesting_attach(nesting, values->events, values->count);
+			nesting_attach(nesting, values);
 	}
 }
 
@@ -250,7 +247,15 @@ static const struct value_group *result_of(const struct recipe *exit)
 void sampler_forgo_result(struct nesting *nesting, const struct recipe *exit)
 {
 	if (result_of(exit))
-		nesting_emit(nesting, EVENT_VALUES, result_of(exit)->shape);
+		nesting_attach_words(nesting, result_of(exit)->shape, NULL, 0);
+}
+
+static void hold(struct pairing *pairing, uint32_t shape, const uint32_t *words, size_t count)
+{
+	typeof(pairing->held_values) *held = &pairing->held_values;
+
+	array_reserve(held, held->count + 1 + count);
+	held->count += values_spell(held->items + held->count, 0, shape, words, count);
 }
 
 void sampler_hold(struct sampler *sampler, struct pairing *pairing, uint32_t function,
@@ -261,23 +266,21 @@ void sampler_hold(struct sampler *sampler, struct pairing *pairing, uint32_t fun
 	pairing->held_function = function;
 	pairing->held_values.count = 0;
 	array_for_each(group, &recipes->entry.groups) {
-		const struct values *values = pick_group(&reading, group, 0);
+		const struct values *values = pick_group(&reading, group);
 
-		for (size_t i = 0; group->role != GROUP_WATCH && i < values->count; i++)
-			array_push(&pairing->held_values, values->events[i]);
+		if (group->role != GROUP_WATCH)
+			hold(pairing, values->shape, values->words, values->count);
 	}
 	if (result_of(&recipes->exit))
-		array_push(&pairing->held_values,
-			   (struct event){ 0, EVENT_VALUES, result_of(&recipes->exit)->shape });
+		hold(pairing, result_of(&recipes->exit)->shape, NULL, 0);
 }
 
 void sampler_release(struct nesting *nesting, uint32_t function)
 {
 	struct pairing *pairing = nesting->pairing;
 
-	for (size_t i = 0; function == pairing->held_function && i < pairing->held_values.count;
-	     i++)
-		nesting_emit(nesting, pairing->held_values.items[i].kind,
-			     pairing->held_values.items[i].value);
+	if (function == pairing->held_function)
+		nesting_attach_events(nesting, pairing->held_values.items,
+				      pairing->held_values.count);
 	pairing->held_values.count = 0;
 }

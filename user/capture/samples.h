@@ -39,10 +39,13 @@ struct sampler {
 	struct values values;
 };
 
-static inline struct sample read_sample(const void *at)
+static inline uint64_t read_sample_word(const void *at)
 {
-	uint64_t word = __atomic_load_n((const uint64_t *)at, __ATOMIC_RELAXED);
+	return __atomic_load_n((const uint64_t *)at, __ATOMIC_RELAXED);
+}
 
+static inline struct sample sample_of_word(uint64_t word)
+{
 	return (struct sample){ word, word >> 16, word >> 32, word >> 48, word >> 56 };
 }
 
@@ -57,7 +60,7 @@ static inline size_t sampler_take(struct sampler *sampler, const void *start, co
 		if (sample == sampler->samples + CAPTURE_CHAIN_ROWS ||
 		    (const char *)end - at < (ptrdiff_t)sizeof(sample->head))
 			return 0;
-		sample->head = read_sample(at);
+		sample->head = sample_of_word(read_sample_word(at));
 		sample->bytes = at + sizeof(sample->head);
 		at = sample->bytes + capture_padded(sample->head.bytes);
 	} while (sample++->head.more);
@@ -81,34 +84,31 @@ static inline bool sampler_is_in_a_module(struct sampler *sampler, uint32_t layo
 	       sampler_search_modules(sampler, layout, address);
 }
 
-/* Stores the values at @out by the recipe's shortcut, and returns the end; or NULL if it cannot. */
-static inline struct event *sampler_copy(struct sampler *sampler, const struct recipe *recipe,
-					 const char *bytes, uint64_t time_ns, struct event *out)
+/* Stores the words of the sample at @bytes in @room. Returns false if a pointer may have a name. */
+static inline bool sampler_copy(struct sampler *sampler, const struct shortcut *shortcut,
+				const char *bytes, uint32_t *room)
 {
-	const struct shortcut *shortcut = &recipe->shortcut;
-	const uint8_t *at = shortcut->word_at, *end = at + shortcut->word_count;
+	const uint8_t *at = shortcut->word_at, *const end = at + shortcut->word_count;
 	uint64_t address;
-	uint32_t word;
+	uint32_t layout;
 
-	if (at == end)
-		return NULL;
 	for (size_t i = 0; i < shortcut->pointer_count; i++) {
-		memcpy(&word, bytes + recipe->layout_at, sizeof(word));
+		memcpy(&layout, bytes + shortcut->layout_at, sizeof(layout));
 		memcpy(&address, bytes + shortcut->pointer_at[i], sizeof(address));
-		if (sampler_is_in_a_module(sampler, word, address))
-			return NULL;
+		if (sampler_is_in_a_module(sampler, layout, address))
+			return false;
 	}
-	*out++ = (struct event){ time_ns, EVENT_VALUES, shortcut->shape };
 	do {
-		memcpy(&word, bytes + *at, sizeof(word));
-		*out++ = (struct event){ time_ns, EVENT_WORD, word };
-	} while (++at < end);
-	return out;
+#pragma GCC unroll 6
+		for (size_t i = 0; i < SHORTCUT_STRIDE; i++)
+			memcpy(room++, bytes + *at++, sizeof(*room));
+	} while (at < end);
+	return true;
 }
 
-/* For the tight loop: stores the values of a recipe with one group at @out, and returns the end. */
-struct event *sampler_pick(struct sampler *sampler, const struct recipe *recipe, struct sample head,
-			   const char *bytes, uint64_t time_ns, struct event *out);
+/* For the tight loop: the values of a recipe with one group, whose words go to @room. */
+const struct values *sampler_pick(struct sampler *sampler, const struct recipe *recipe,
+				  struct sample head, const char *bytes, uint32_t *room);
 
 /* Before a push or a pop: a mark for each watched value that has changed. */
 void sampler_watch(struct sampler *sampler, struct nesting *nesting, const struct recipe *recipe,

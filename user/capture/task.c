@@ -39,16 +39,25 @@ void task_add_filter(struct task *task, struct filter *filter)
 	filter_task_set_process(task->filter, task->about.pid);
 }
 
-void task_append(void *context, const struct event *events, size_t count)
+static void judge_events(void *filter, const struct event *events, size_t count)
+{
+	filter_task_run(filter, events, count);
+}
+
+void task_append(void *context, const struct batch *batch)
 {
 	struct task *task = context;
 
 	if (task->meter)
-		meter_take(task->meter, events, count);
-	if (task->filter)
-		filter_task_run(task->filter, events, count);
-	else
-		write_events(task, events, count);
+		meter_take(task->meter, batch->events, batch->count);
+	if (task->filter) {
+		batch_weave(batch, task->last_ns, judge_events, task->filter);
+	} else {
+		trace_stream_append_batch(task->stream, batch);
+		task->unflushed = true;
+	}
+	if (batch->count)
+		task->last_ns = batch->events[batch->count - 1].time_ns;
 }
 
 void task_rename(struct task *task, const char *name)

@@ -12,6 +12,7 @@ struct task {
 	struct filter_task *filter; /* NULL if everything is kept */
 	struct meter *meter; /* NULL without a budget */
 	struct trace_task about;
+	uint64_t last_ns; /* of its last event */
 	uint32_t number;
 	bool unflushed;
 	char name[TASK_NAME_BYTES + 1];
@@ -23,8 +24,8 @@ struct task *task_create(struct trace_writer *writer, struct filter *filter,
 /* For one that has none. */
 void task_add_filter(struct task *task, struct filter *filter);
 
-/* An event_sink_fn for a task. */
-void task_append(void *task, const struct event *events, size_t count);
+/* A batch_sink_fn for a task. */
+void task_append(void *task, const struct batch *batch);
 
 /* Reads at most TASK_NAME_BYTES. */
 void task_rename(struct task *task, const char *name);

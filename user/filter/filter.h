@@ -55,8 +55,6 @@ struct gate_settings filter_gate(const struct filter_options *options);
 enum gate_action filter_gate_action(const struct filter_options *options,
 				    const struct trace_function *function, const char *module_path);
 
-typedef void event_sink_fn(void *context, const struct event *events, size_t count);
-
 struct filter;
 struct filter_task;
 

@@ -317,9 +317,12 @@ void recipe_add_caller(struct recipe *recipe)
 
 void recipe_find_shortcut(struct recipe *recipe)
 {
-	struct shortcut shortcut = { 0 };
+	const struct sample head = { .row = recipe->row, .bytes = recipe->fixed_bytes };
+	struct shortcut shortcut = { sample_word(head) | SAMPLE_KIND_BITS,
+				     .layout_at = (uint8_t)recipe->layout_at };
 
-	if (recipe->groups.count != 1 || recipe->reads || recipe->fixed_bytes > UINT8_MAX)
+	if (recipe->groups.count != 1 || !recipe->row || recipe->reads || recipe->watches ||
+	    recipe->counted || !recipe->fixed_bytes || recipe->fixed_bytes > UINT8_MAX)
 		return;
 	shortcut.shape = recipe->groups.items->shape;
 	array_for_each(pick, &recipe->groups.items->picks) {

@@ -45,13 +45,16 @@ struct value_group {
 	uint32_t mark;
 };
 
-#define SHORTCUT_WORDS 18
+#define SHORTCUT_WORDS 24
+#define SHORTCUT_STRIDE 6 /* words are copied so many at a time */
 
 /* Most recipes have one group, whose words are copies of the sample's while no pointer has a name.
  */
 struct shortcut {
+	uint64_t head; /* of its samples, with SAMPLE_KIND_BITS set; 0 if there is no shortcut */
 	uint32_t shape;
-	uint8_t word_count; /* 0 if there is no shortcut */
+	uint8_t layout_at;
+	uint8_t word_count;
 	uint8_t pointer_count;
 	uint8_t word_at[SHORTCUT_WORDS];
 	uint8_t pointer_at[SHORTCUT_WORDS / 3];
@@ -87,7 +90,7 @@ void recipe_add_caller(struct recipe *recipe);
 /* These are in no group, and come first. */
 void recipe_add_counters(struct recipe *recipe, uint32_t reads);
 
-/* Call when it is complete and has its shapes. */
+/* Call when it is complete and has its shapes and its row. */
 void recipe_find_shortcut(struct recipe *recipe);
 
 /* The most bytes that its sample holds. */

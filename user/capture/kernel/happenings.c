@@ -44,14 +44,18 @@ struct values *happening_values(struct happenings *happenings, uint32_t *known,
 {
 	if (!*known)
 		*known = 1 + catalog_add_shape(happenings->catalog, shape);
-	values_begin(&happenings->values, *known - 1, 0);
+	values_begin(&happenings->values, *known - 1);
 	return &happenings->values;
 }
 
 void happening_send(struct roster *roster, uint32_t tid, const struct post *post,
 		    const struct values *values)
 {
-	source_post(roster, tid, post, values ? values->events : NULL, values ? values->count : 0);
+	struct event events[VALUE_EVENT_LIMIT];
+
+	source_post(roster, tid, post, values ? events : NULL,
+		    values ? values_spell(events, 0, values->shape, values->words, values->count) :
+			     0);
 }
 
 void happening_introduce(struct roster *roster, pid_t pid, pid_t tid, pid_t parent_pid,

@@ -174,7 +174,7 @@ static void begin(struct draft *draft, struct pair_workspace *workspace, enum sh
 	draft->values = &workspace->sampler.values;
 	draft->count = 0;
 	draft->key[0] = role;
-	values_begin(draft->values, 0, workspace->nesting.pairing->last_ns);
+	values_begin(draft->values, 0);
 }
 
 /* Takes the items of @taken from @rest. With a @draft of NULL, that is all. */
@@ -249,8 +249,8 @@ static void attach(const struct draft *draft, struct python_picker *picker,
 		return;
 	if (!find_shape(picker, draft->key, 1 + 2 * draft->count, &shape))
 		shape->number = add_shape(workspace->catalog, draft);
-	draft->values->events->value = shape->number;
-	nesting_attach(&workspace->nesting, draft->values->events, draft->values->count);
+	draft->values->shape = shape->number;
+	nesting_attach(&workspace->nesting, draft->values);
 }
 
 static enum value_type format_of(const struct value_wishes *wishes, unsigned number)
@@ -287,7 +287,7 @@ static void attach_caller(struct python_picker *picker, struct pair_workspace *w
 	if (!find_shape(picker, text, strlen(text), &shape))
 		shape->number = catalog_add_shape(
 			workspace->catalog, &(struct value_shape){ SHAPE_CALL_SITE, 1, &label });
-	nesting_emit(&workspace->nesting, EVENT_VALUES, shape->number);
+	nesting_attach_words(&workspace->nesting, shape->number, NULL, 0);
 }
 
 static void take_counters(struct pair_workspace *workspace, const struct value_wishes *wishes,

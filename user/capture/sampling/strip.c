@@ -5,7 +5,9 @@
 
 static void write_event(struct sample_strip *strip, uint32_t kind, uint32_t function)
 {
-	task_append(strip->task, &(struct event){ strip->end_ns, kind, function }, 1);
+	const struct event event = { strip->end_ns, kind, function };
+
+	task_append(strip->task, &(struct batch){ &event, .count = 1 });
 }
 
 static void leave_to(struct sample_strip *strip, size_t depth)

@@ -201,7 +201,7 @@ ssize_t layout_decode(struct layouts *layouts, const struct layout *layout,
 {
 	size_t at = 0;
 
-	values_begin(values, layout->shape, payload->time_ns);
+	values_begin(values, layout->shape);
 	array_for_each(spec, &layout->specs) {
 		uint16_t size = spec->size;
 

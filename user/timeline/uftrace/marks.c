@@ -85,7 +85,7 @@ static void begin_details(struct marks *marks, struct mark *mark, const struct v
 
 	if (mark->shape == NOT_NUMBERED)
 		mark->shape = trace_writer_add_shape(marks->modules->folder->writer, &shape);
-	values_begin(values, mark->shape, values->time_ns);
+	values_begin(values, mark->shape);
 }
 
 static void put_counters(struct marks *marks, struct mark *mark, size_t index, const uint8_t *data,
@@ -106,7 +106,7 @@ static void put_counters(struct marks *marks, struct mark *mark, size_t index, c
 uint32_t marks_decode(struct marks *marks, uint64_t id, const uint8_t *data, size_t size,
 		      struct values *values)
 {
-	values->count = 0;
+	values_begin(values, NOT_NUMBERED);
 	array_for_each(mark, &marks->all) {
 		if (!id || mark->id != id)
 			continue;

@@ -59,8 +59,11 @@ static void emit_values(struct thread *thread)
 {
 	const struct values *values = &thread->importer->values;
 
+	if (values->shape == NOT_NUMBERED)
+		return;
+	emit(thread, 0, EVENT_VALUES, values->shape);
 	for (size_t i = 0; i < values->count; i++)
-		emit(thread, 0, values->events[i].kind, values->events[i].value);
+		emit(thread, 0, EVENT_WORD, values->words[i]);
 }
 
 void thread_emit(struct thread *thread, uint64_t time_ns, enum event_kind kind, uint32_t value,
