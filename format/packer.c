@@ -11,6 +11,7 @@ static const struct {
 } settings[] = {
 	{ PACK_REPEATS, ZSTD_c_checksumFlag, 1 },
 	{ PACK_REPEATS, ZSTD_c_compressionLevel, 1 },
+	{ PACK_REPEATS, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX },
 	{ PACK_NOISE, ZSTD_c_checksumFlag, 1 },
 	{ PACK_NOISE, ZSTD_c_compressionLevel, 1 },
 	{ PACK_NOISE, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN },

@@ -90,10 +90,12 @@ static void put_op(struct trace_stream *stream, uint32_t code)
 	stream->exits = 0;
 }
 
-static void write_chunk(struct trace_stream *stream)
+/* The chunk is in the file by the time that it returns, unless it @is_full. */
+static void write_chunk(struct trace_stream *stream, bool is_full)
 {
 	struct record_summary *chunk = &stream->chunk;
 
+	assistant_await(&stream->writer->assistant, chunk->task);
 	if (!stream->columns[COLUMN_DELTAS].size || trace_writer_error(stream->writer))
 		return;
 	if (stream->exits) {
@@ -104,7 +106,8 @@ static void write_chunk(struct trace_stream *stream)
 	chunk->last_ns = stream->last_units * stream->writer->options.time_unit_ns;
 	chunk->first_ns += stream->writer->options.time_offset_ns;
 	chunk->last_ns += stream->writer->options.time_offset_ns;
-	writer_put_chunk(stream->writer, chunk, stream->columns);
+	if (!is_full || !assistant_offer(stream->writer, chunk, stream->columns))
+		writer_put_chunk(stream->writer, chunk, stream->columns);
 	chunk->first_event += chunk->event_count;
 	chunk->flags = 0;
 	stream->values = (struct value_packer){ 0 };
@@ -167,7 +170,7 @@ static void grow_or_write(struct trace_stream *stream)
 	size_t capacity = 2 * stream->capacity;
 
 	if (capacity > fair_capacity(writer) || writer->stream_capacity > SHARED_CAPACITY) {
-		write_chunk(stream);
+		write_chunk(stream, true);
 		capacity = stream->capacity;
 	}
 	capacity = MAX(capacity, SMALLEST_CAPACITY);
@@ -369,7 +372,7 @@ void trace_stream_flush(struct trace_stream *stream)
 	if (!stream)
 		return;
 	quiet = stream->columns[COLUMN_DELTAS].size < stream->capacity / 4;
-	write_chunk(stream);
+	write_chunk(stream, false);
 	if (quiet)
 		release_columns(stream);
 }
@@ -388,7 +391,7 @@ void trace_stream_close(struct trace_stream *stream)
 		return;
 	if (stream->writer->flight)
 		trace_stream_restate(stream);
-	write_chunk(stream);
+	write_chunk(stream, false);
 	writer_set_task_events(stream->writer, stream->chunk.task, stream->chunk.first_event);
 	release_columns(stream);
 	stream->writer->stream_count--;

@@ -183,6 +183,7 @@ struct trace_writer *trace_writer_create(int fd, const struct trace_writer_optio
 		return NULL;
 	}
 	pthread_mutex_init(&writer->lock, NULL);
+	assistant_init(&writer->assistant);
 	return writer;
 }
 
@@ -275,6 +276,7 @@ int trace_writer_finish(struct trace_writer *writer)
 {
 	int error;
 
+	assistant_dismiss(&writer->assistant);
 	if (writer->flight)
 		flight_destroy(writer->flight);
 	else

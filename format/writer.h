@@ -67,7 +67,10 @@ int trace_writer_finish(struct trace_writer *writer);
 /* The events of one task. Memory grows with what it holds, within a budget that all share. */
 struct trace_stream *trace_stream_open(struct trace_writer *writer, uint32_t task);
 
-/* Compresses and writes, on the calling thread, each chunk that fills up. */
+/* While @hurry holds, a thread of the writer's own takes chunks that fill up off their streams. */
+void trace_writer_hurry(struct trace_writer *writer, bool hurry);
+
+/* Each chunk that fills up is compressed and written; if not by that thread, by the calling one. */
 void trace_stream_append(struct trace_stream *stream, const struct event *events, size_t count);
 void trace_stream_append_batch(struct trace_stream *stream, const struct batch *batch);
 

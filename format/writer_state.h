@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "format/assistant.h"
 #include "format/packer.h"
 #include "format/writer.h"
 
@@ -13,6 +14,7 @@ struct trace_writer {
 	atomic_int error;
 	atomic_size_t stream_count;
 	atomic_size_t stream_capacity; /* events that all streams together have room for */
+	struct assistant assistant;
 
 	pthread_mutex_t lock; /* guards all below */
 	bool broken; /* a write failed, so the file's end is unknown */

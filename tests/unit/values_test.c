@@ -93,6 +93,7 @@ static int write_trace(const event_list *events,
 		trace_writer_add_shape(writer, &(struct value_shape){ SHAPE_RESULT, 1, &field });
 	stream = trace_stream_open(
 		writer, trace_writer_add_task(writer, &(struct trace_task){ .name = "t" }));
+	trace_writer_hurry(writer, append == append_apart);
 	append(stream, events);
 	trace_stream_close(stream);
 	assert_int_equal(trace_writer_finish(writer), 0);

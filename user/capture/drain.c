@@ -211,6 +211,9 @@ uint64_t drain_round(struct drain *drain)
 		drain->flushed_ns = span->end_ns;
 	}
 
+	/* Otherwise that thread could only take a CPU from the program. */
+	trace_writer_hurry(drain->roster.writer,
+			   blocks >= BEHIND_BLOCKS && drain->busy.count < crew_size(drain->crew));
 	if (blocks >= BEHIND_BLOCKS)
 		return 0;
 	drain->pause_ns =
