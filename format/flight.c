@@ -52,6 +52,7 @@ void flight_update_task(struct trace_writer *writer, uint32_t serial,
 
 static void forget(struct flight *flight, struct flight_task *task)
 {
+	/* NOLINTNEXTLINE(*NullDereference): the table holds @task, so it is not empty */
 	HASH_DEL(flight->tasks, task);
 	bytes_free(&task->relic);
 	free(task);

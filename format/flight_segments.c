@@ -46,29 +46,31 @@ static size_t segment_bytes(const struct trace_writer *writer, const uint8_t *fi
 	return roundup(MAX(usual, least), (size_t)getpagesize());
 }
 
-static bool last_has_room(const struct bytes *segments, const uint8_t *record)
+/* NULL if the last of @segments has none for @record. */
+static struct segment *last_with_room(const struct bytes *segments, const uint8_t *record)
 {
 	const size_t count = BYTES_COUNT(segments, struct segment *);
-	const struct segment *last =
-		count ? BYTES_ITEMS(segments, struct segment *)[count - 1] : NULL;
+	struct segment *last = count ? BYTES_ITEMS(segments, struct segment *)[count - 1] : NULL;
 
-	return last && sizeof(*last) + last->used + room_of(summary_at(record)) <= last->size;
+	return last && sizeof(*last) + last->used + room_of(summary_at(record)) <= last->size ?
+		       last :
+		       NULL;
 }
 
-static bool add_segment(struct flight *flight, struct bytes *segments, size_t size)
+static struct segment *add_segment(struct flight *flight, struct bytes *segments, size_t size)
 {
-	struct segment *segment = MAP_FAILED;
+	struct segment *segment;
 
-	if (bytes_reserve(segments, sizeof(struct segment *)))
-		segment = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			       0);
+	if (!bytes_reserve(segments, sizeof(struct segment *)))
+		return NULL;
+	segment = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (segment == MAP_FAILED)
-		return false;
+		return NULL;
 	*segment = (struct segment){ .size = size, .users = 1, .earliest_ns = UINT64_MAX };
 	bytes_put(segments, (const void *)&segment, sizeof(struct segment *));
 	flight->bytes += size;
 	flight->mapped_bytes += size;
-	return true;
+	return segment;
 }
 
 /* Copies @record into the last of @segments, or into a new one. */
@@ -76,12 +78,12 @@ static bool put_record(const struct trace_writer *writer, struct bytes *segments
 		       const uint8_t *record)
 {
 	const struct record_summary chunk = summary_at(record);
-	struct segment *last;
+	struct segment *last =
+		last_with_room(segments, record) ?:
+			add_segment(writer->flight, segments, segment_bytes(writer, record));
 
-	if (!last_has_room(segments, record) &&
-	    !add_segment(writer->flight, segments, segment_bytes(writer, record)))
+	if (!last)
 		return false;
-	last = BYTES_ITEMS(segments, struct segment *)[BYTES_COUNT(segments, struct segment *) - 1];
 	memcpy(last->data + last->used, record, sizeof(struct record_header) + chunk.payload_bytes);
 	last->used += room_of(chunk);
 	last->earliest_ns = MIN(last->earliest_ns, chunk.last_ns);
@@ -233,7 +235,7 @@ void flight_keep_chunk(struct trace_writer *writer, const struct bytes *record)
 {
 	struct flight *flight = writer->flight;
 
-	if (!record->failed && !last_has_room(&flight->segments, record->data))
+	if (!record->failed && !last_with_room(&flight->segments, record->data))
 		make_room(writer, segment_bytes(writer, record->data));
 	if (record->failed || !flight_count_chunk(flight, summary_at(record->data)) ||
 	    !put_record(writer, &flight->segments, record->data))

@@ -1,6 +1,8 @@
 /* Calls one function from SITES places, and from one more. */
 #include "scenario.h"
 
+#define SITES 400000
+
 #ifdef __aarch64__
 #define CALL "bl"
 #else

@@ -137,6 +137,15 @@ test_threads_in_a_small_address_space() {
 	expect_calls 'worker=2000 mix=20000'
 }
 
+# The threads after the first 2,047 fill half blocks, a few each, and so does the main thread then.
+test_half_blocks() {
+	build extremes
+	capture traced weft record -P . --no-libcall -A mix@arg1 ./extremes crowd 2200 200
+	expect_text traced.err </dev/null
+	expect_calls 'stayer=2200 descend=100000 mix=540000'
+	expect_equal "the first arguments" "$(tree -F mix | grep -c '^mix(200);')" 2200
+}
+
 # `ulimit -f` leaves the pool 128 blocks, and so room for 111 threads.
 in_a_small_pool() (
 	ulimit -f 1024
@@ -168,7 +177,7 @@ test_ended_threads_make_room() {
 }
 
 test_more_call_sites_than_stubs() {
-	build call_sites -DSITES=400000
+	build call_sites
 	capture traced within 400 record --no-event -P . --no-libcall ./call_sites
 	expect_status traced 0
 	expect_text traced.out <<<'400001 calls'
