@@ -59,6 +59,8 @@ struct catalog {
 
 const struct placement *catalog_placement_at(const struct catalog *catalog, uint32_t layout,
 					     uint64_t address);
+uint32_t catalog_number_layout(struct catalog *catalog, const struct placement *placements,
+			       size_t count);
 uint32_t catalog_number_function(struct catalog *catalog, const struct trace_function *function,
 				 const char *module_name);
 uint32_t catalog_number_shape(struct catalog *catalog, const struct value_shape *shape);
