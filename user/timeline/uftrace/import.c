@@ -269,6 +269,7 @@ bool uftrace_import(int folder_fd, const char *path, int trace_fd)
 	}
 	folder.writer = trace_writer_create(trace_fd, &exact);
 	if (folder.writer) {
+		trace_writer_hurry(folder.writer, true);
 		import = must_calloc(1, sizeof(*import));
 		import->importer.folder = folder;
 		read_folder(import);
