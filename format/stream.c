@@ -21,7 +21,7 @@
 #define FLIGHT_BYTES_PER_EVENT 128
 #define FLIGHT_SHALLOW_DEPTH 8192
 
-#define FEWEST_SPARE_FRAMES 12
+#define SPARE_FRAMES 12
 #define SPLIT_EVENTS 512
 
 #define RECORDING_TIME_UNIT_NS 10
@@ -178,27 +178,30 @@ static void grow_or_write(struct trace_stream *stream)
 	stream->capacity = capacity;
 }
 
+static bool keep_spare_frames(struct trace_stream *stream)
+{
+	return bytes_extend(&stream->frames, (stream->depth + SPARE_FRAMES) * sizeof(struct event));
+}
+
 /* Returns how many events, from one at @time_ns on, surely fit. 0 once the writer has failed. */
 static size_t make_room(struct trace_stream *stream, uint64_t time_ns)
 {
 	struct bytes *ops = &stream->columns[COLUMN_OPS], *deltas = &stream->columns[COLUMN_DELTAS];
 	size_t value_bytes =
 		stream->columns[COLUMN_VALUE_HEADS].size + stream->columns[COLUMN_VALUE_WORDS].size;
-	size_t spare_frames;
 
 	if (deltas->size == stream->capacity ||
 	    value_bytes > stream->capacity * VALUE_BYTES_PER_EVENT)
 		grow_or_write(stream);
-	spare_frames = MAX(FEWEST_SPARE_FRAMES, stream->capacity / EVENTS_PER_REPEATED_FRAME);
 	if (!bytes_reserve(deltas, stream->capacity - deltas->size) ||
 	    !bytes_reserve(ops, stream->capacity * sizeof(uint16_t) - ops->size) ||
-	    !bytes_extend(&stream->frames, (stream->depth + spare_frames) * sizeof(struct event)))
+	    !keep_spare_frames(stream))
 		writer_fail(stream->writer, -ENOMEM);
 	if (trace_writer_error(stream->writer))
 		return 0;
 	if (!deltas->size)
 		begin_chunk(stream, time_ns);
-	return MIN(stream->capacity - deltas->size, spare_frames);
+	return stream->capacity - deltas->size;
 }
 
 /* Takes any event. */
@@ -208,10 +211,9 @@ static void append_rare(struct trace_stream *stream, const struct event *event)
 	uint64_t units = MAX(stream->last_units, event->time_ns / unit_ns);
 	uint64_t delta = units - stream->last_units;
 	struct bytes *deltas = &stream->columns[COLUMN_DELTAS];
-	struct event *frames = BYTES_ITEMS(&stream->frames, struct event);
 
-	if (event_pops(event->kind) && !stream->depth) {
-		writer_fail(stream->writer, -EINVAL);
+	if (event_pops(event->kind) ? !stream->depth : !keep_spare_frames(stream)) {
+		writer_fail(stream->writer, event_pops(event->kind) ? -EINVAL : -ENOMEM);
 		return;
 	}
 	stream->last_units = units;
@@ -236,15 +238,16 @@ static void append_rare(struct trace_stream *stream, const struct event *event)
 	if (event->kind == EVENT_STACK)
 		stream->stack_id = event->value;
 	if (event_pushes(event->kind))
-		frames[stream->depth++] =
-			(struct event){ units * unit_ns, event->kind, event->value };
+		BYTES_ITEMS(&stream->frames, struct event)
+		[stream->depth++] = (struct event){ units * unit_ns, event->kind, event->value };
 	stream->depth -= event_pops(event->kind);
 	stream->lowest_depth = MIN(stream->lowest_depth, stream->depth);
 }
 
 /*
  * Takes plain entries and exits that follow each other closely, and returns how many there were.
- * An exit to a depth that is new in this chunk counts as rare.
+ * An exit to a depth that is new in this chunk counts as rare, and so does an entry that finds no
+ * spare frame.
  */
 static inline __attribute__((always_inline)) size_t append_common(struct trace_stream *stream,
 								  const struct event *events,
@@ -253,6 +256,7 @@ static inline __attribute__((always_inline)) size_t append_common(struct trace_s
 	struct bytes *ops = &stream->columns[COLUMN_OPS], *deltas = &stream->columns[COLUMN_DELTAS];
 	struct event *const frames = BYTES_ITEMS(&stream->frames, struct event);
 	struct event *top = frames + stream->depth, *lowest = frames + stream->lowest_depth;
+	const struct event *const full = frames + BYTES_COUNT(&stream->frames, struct event);
 	uint16_t *const first_op = BYTES_ITEMS(ops, uint16_t);
 	uint8_t *const first_delta = deltas->data + deltas->size, *delta = first_delta;
 	const struct event *event = events, *const end = events + count;
@@ -265,7 +269,7 @@ static inline __attribute__((always_inline)) size_t append_common(struct trace_s
 		if (__builtin_expect(units - last_units >= DELTA_LONG, 0))
 			break;
 		if (event->kind == EVENT_ENTRY) {
-			if (__builtin_expect(event->value >= OP_FUNCTION_LIMIT, 0))
+			if (__builtin_expect(event->value >= OP_FUNCTION_LIMIT || top == full, 0))
 				break;
 			*op++ = (uint16_t)((event->value + OP_FIRST_FUNCTION) << OP_EXIT_BITS |
 					   exits);

@@ -4,22 +4,17 @@
  */
 #include <inttypes.h>
 #include <sys/param.h>
-#include <zlib.h>
 
 #include "format/allocation.h"
 #include "user/base/hash.h"
+#include "user/output/dump/perfetto_batches.h"
 #include "user/output/dump/protobuf.h"
 #include "user/output/dump/spans.h"
 
-/* A packet of compressed ones must stay under 512 KB. */
-#define BATCH_BYTES (256u << 10)
-
 /* clang-format off */
 enum {
-	TRACE_PACKET = 1,
-
 	PACKET_CLOCKS = 6, PACKET_TIME = 8, PACKET_SEQUENCE = 10, PACKET_EVENT = 11,
-	PACKET_INTERNED = 12, PACKET_FLAGS = 13, PACKET_COMPRESSED = 50, PACKET_CLOCK_ID = 58,
+	PACKET_INTERNED = 12, PACKET_FLAGS = 13, PACKET_CLOCK_ID = 58,
 	PACKET_DEFAULTS = 59, PACKET_TRACK = 60,
 	STATE_CLEARED = 1, STATE_NEEDED = 2,
 
@@ -61,7 +56,7 @@ struct perfetto {
 	struct span_walk walk;
 	const struct session *session;
 	struct bytes packets;
-	struct bytes batch;
+	struct batches batches;
 	size_t packet, event; /* where the open messages start */
 	uint32_t sequence; /* the task's number plus 1 */
 	uint64_t time_ns; /* of the sequence's last packet */
@@ -75,29 +70,10 @@ static uint64_t uuid_of(enum track_kind kind, uint32_t number)
 	return (uint64_t)kind << 32 | number;
 }
 
-static void write_batch(struct perfetto *perfetto)
-{
-	struct output *output = perfetto->walk.dump->output;
-	struct bytes *batch = &perfetto->batch;
-	const size_t packet = proto_begin(batch, TRACE_PACKET);
-	const size_t compressed = proto_begin(batch, PACKET_COMPRESSED);
-	uLongf size = compressBound(perfetto->packets.size);
-
-	if (perfetto->packets.failed || !bytes_reserve(batch, size) ||
-	    compress2(batch->data + batch->size, &size, perfetto->packets.data,
-		      perfetto->packets.size, Z_BEST_SPEED) != Z_OK)
-		die("out of memory");
-	batch->size += size;
-	proto_end(batch, compressed);
-	proto_end(batch, packet);
-	output->at = mempcpy(output_room(output, batch->size), batch->data, batch->size);
-	perfetto->packets.size = batch->size = 0;
-}
-
 static void begin_packet(struct perfetto *perfetto, unsigned flags)
 {
 	if (perfetto->packets.size >= BATCH_BYTES)
-		write_batch(perfetto);
+		batches_add(&perfetto->batches, &perfetto->packets);
 	perfetto->packet = proto_begin(&perfetto->packets, TRACE_PACKET);
 	proto_number(&perfetto->packets, PACKET_SEQUENCE, perfetto->sequence);
 	if (flags)
@@ -391,6 +367,7 @@ bool dump_perfetto(struct dump *dump)
 {
 	struct perfetto perfetto = {
 		.session = dump->session,
+		.batches.output = dump->output,
 		.named_in = must_calloc(dump->session->catalog->function_count, sizeof(uint32_t)),
 	};
 
@@ -408,10 +385,10 @@ bool dump_perfetto(struct dump *dump)
 	}
 	span_walk_close(&perfetto.walk, NULL);
 	add_notes(&perfetto);
-	write_batch(&perfetto);
+	batches_add(&perfetto.batches, &perfetto.packets);
+	batches_finish(&perfetto.batches);
 	hash_destroy(perfetto.counters, free_counter);
 	bytes_free(&perfetto.packets);
-	bytes_free(&perfetto.batch);
 	free(perfetto.named_in);
 	return true;
 }

@@ -6,29 +6,10 @@
 #include "user/base/message.h"
 #include "user/output/escape.h"
 
-enum wire_type {
-	WIRE_NUMBER,
-	WIRE_EIGHT_BYTES,
-	WIRE_SIZED
-};
-
-static uint8_t *room(struct bytes *message, size_t size)
+void proto_grow(struct bytes *message, size_t size)
 {
-	if (message->capacity - message->size < size && !bytes_reserve(message, size))
+	if (!bytes_reserve(message, size))
 		die("out of memory");
-	return message->data + message->size;
-}
-
-static void put_tagged(struct bytes *message, unsigned field, enum wire_type type, uint64_t number)
-{
-	uint8_t *at = put_leb128(room(message, 2 * LEB128_BYTES_LIMIT), field << 3 | type);
-
-	message->size = (size_t)(put_leb128(at, number) - message->data);
-}
-
-void proto_number(struct bytes *message, unsigned field, uint64_t number)
-{
-	put_tagged(message, field, WIRE_NUMBER, number);
 }
 
 void proto_double(struct bytes *message, unsigned field, double number)
@@ -45,7 +26,7 @@ void proto_double(struct bytes *message, unsigned field, double number)
 
 void proto_item(struct bytes *list, uint64_t number)
 {
-	const uint8_t *end = put_leb128(room(list, LEB128_BYTES_LIMIT), number);
+	const uint8_t *end = put_leb128(proto_room(list, LEB128_BYTES_LIMIT), number);
 
 	list->size = (size_t)(end - list->data);
 }
@@ -53,30 +34,21 @@ void proto_item(struct bytes *list, uint64_t number)
 void proto_string(struct bytes *message, unsigned field, const char *text)
 {
 	const size_t start = proto_begin(message, field), length = strlen(text);
-	char *at = (char *)room(message, length * ESCAPED_BYTES_LIMIT + 1);
+	char *at = (char *)proto_room(message, length * ESCAPED_BYTES_LIMIT + 1);
 
 	message->size += (size_t)(put_escaped_text(at, text, length, &plain_escaping) - at);
 	proto_end(message, start);
 }
 
-/* Most messages are short, so one byte is kept for the size. */
-size_t proto_begin(struct bytes *message, unsigned field)
-{
-	put_tagged(message, field, WIRE_SIZED, 0);
-	return message->size;
-}
-
-void proto_end(struct bytes *message, size_t start)
+void proto_end_long(struct bytes *message, size_t start)
 {
 	const size_t size = message->size - start;
 	size_t more = 0;
 
 	for (size_t rest = size >> 7; rest; rest >>= 7)
 		more++;
-	if (more) {
-		room(message, more);
-		memmove(message->data + start + more, message->data + start, size);
-		message->size += more;
-	}
+	proto_room(message, more);
+	memmove(message->data + start + more, message->data + start, size);
+	message->size += more;
 	put_leb128(message->data + start - 1, size);
 }
