@@ -57,6 +57,7 @@
 struct encoding {
 	uint32_t word;
 	bool tied; /* it works only at its own address */
+	bool is_exclusive; /* it lies between an exclusive load and its store */
 };
 
 #define FRAMELESS_TARGETS 16
@@ -66,6 +67,7 @@ struct frame_memory {
 	uint64_t start;
 	bool signs_at_start;
 	uint8_t last_flow;
+	uint8_t exclusive_words; /* within how many a store may complete an exclusive load */
 
 	int32_t depth; /* of the stack pointer */
 	int32_t body_depth; /* the same at the last call or branch within a frame */

@@ -113,7 +113,7 @@ bool arch_decode(const uint8_t *bytes, size_t size, uint64_t address, struct ins
 	} else {
 		/* An exclusive pair may fail for ever if other code comes between. */
 		result->encoding.tied =
-			(word & 0x3f800000) == 0x08000000 ||
+			is_exclusive_access(word) ||
 			(word & 0xffff83ff) == 0xdac183fe; /* paciasppc and its like */
 	}
 	return true;

@@ -87,6 +87,12 @@ static inline bool is_literal_load(uint32_t word)
 	return (word & 0x3b000000) == 0x18000000;
 }
 
+/* ldxr, stxr and their like. Bit 22 is set in a load. */
+static inline bool is_exclusive_access(uint32_t word)
+{
+	return (word & 0x3f800000) == 0x08000000;
+}
+
 /* mov Xd, Xm */
 static inline bool is_move(uint32_t word)
 {

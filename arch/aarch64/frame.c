@@ -6,6 +6,7 @@
 #include "encoding.h"
 
 #define SLOT_BYTES 8
+#define LONGEST_EXCLUSIVE_WORDS 32
 #define DEPTH_LOST INT32_MIN
 
 static bool is_frameless_target(const struct frame_memory *memory, uint64_t address)
@@ -59,6 +60,19 @@ static void complete(const struct frame_memory *memory, struct instruction *inst
 	instruction->recurses = memory->signs_at_start && instruction->target == memory->start;
 }
 
+static void follow_exclusive(struct frame_memory *memory, struct instruction *instruction)
+{
+	uint32_t word = instruction->encoding.word;
+
+	if (instruction->flow == FLOW_CALL || instruction->flow >= FLOW_JUMP)
+		memory->exclusive_words = 0;
+	instruction->encoding.is_exclusive = memory->exclusive_words;
+	if (is_exclusive_access(word))
+		memory->exclusive_words = field(word, 22, 1) ? LONGEST_EXCLUSIVE_WORDS : 0;
+	else if (memory->exclusive_words)
+		memory->exclusive_words--;
+}
+
 void arch_walk_to(struct frame_walk *walk, struct instruction *instruction,
 		  const struct frame_rule *table)
 {
@@ -85,6 +99,7 @@ void arch_walk_to(struct frame_walk *walk, struct instruction *instruction,
 			     (struct frame_rule){ .base = FRAME_BASE_COMPUTED } :
 			     (struct frame_rule){ .base = SP, .offset = memory->depth };
 	complete(memory, instruction);
+	follow_exclusive(memory, instruction);
 }
 
 static void note_read(struct frame_walk *walk)

@@ -20,6 +20,9 @@ enum uprobe_cost arch_uprobe_cost(const struct instruction *instruction, bool is
 	bool is_hint = (word & 0xfffff01f) == (OP_NOP & 0xfffff01f);
 
 	(void)is_first;
+	/* The trap would fail the store each time round. */
+	if (instruction->encoding.is_exclusive)
+		return UPROBE_IMPOSSIBLE;
 	if (is_register_transfer(word))
 		return authenticates(word) ? UPROBE_IMPOSSIBLE : UPROBE_EMULATED;
 	/* It does not know bc.cond. */
@@ -30,9 +33,7 @@ enum uprobe_cost arch_uprobe_cost(const struct instruction *instruction, bool is
 		return UPROBE_EMULATED;
 	/* Of the system instructions it takes only some hints, and no literal or exclusive load. */
 	if (is_hint)
-		return instruction->flow != FLOW_NEXT || (word & ~OP_KEY_B) == OP_AUTIASP ?
-			       UPROBE_STEPPED :
-			       UPROBE_IMPOSSIBLE;
+		return instruction->flow != FLOW_NEXT ? UPROBE_STEPPED : UPROBE_IMPOSSIBLE;
 	return field(word, 26, 3) == 5 || instruction->flow == FLOW_TRAP || is_literal_load(word) ||
 			       (word & 0x3f000000) == 0x08000000 ||
 			       (word & 0x3b200c00) == 0x19000400 ?

@@ -19,11 +19,12 @@ SAME_EVERYWHERE+='|signal_interrupts_call|coroutine_stacks_reused|exec_(kinds|fr
 SAME_EVERYWHERE+='|limit_memory|heap_growth|lifetime_hooks|errno_kept|nesting_inlined'
 
 # These builds take ways of their own there, so they run beside the one that chance picks.
-PARTICULAR='(nesting_tail_calls/gcc/uprobe|library_calls_no_plt/gcc/(plain|uprobe)'
+PARTICULAR='(nesting_tail_calls/gcc/uprobe|library_calls_no_plt/gcc/(cyg|uprobe)'
 PARTICULAR+='|backtrace_frame_pointers/gcc/patchable)$'
 
 # What the cross tools cannot build, or build so that it fails untraced.
-NOT_BUILT='/(rustc/.*$|xray)|/linker_mold/|/linker_lld/gcc/|/sanitizer_.*/clang/|/ifunc/clang/.*[+]bti'
+NOT_BUILT='/(rustc/.*$|xray)|/linker_mold/|/linker_lld/gcc/|/sanitizer_.*/clang/'
+NOT_BUILT+='|/(ifunc/clang/.*|patch_libc/clang/pg)[+]bti'
 
 # Prints aarch64/NAME/COMPILER/MODE: every build with MATRIX=all, else one of each scenario. A mode
 # that ends in +bti is built with BTI and pointer authentication.
@@ -49,11 +50,13 @@ list_aarch64_scenarios() {
 			END { choose() }'
 }
 
-# Deals the names on standard input into files in $SCRATCH, and prints a job for each.
+# Deals the names on standard input into files in $SCRATCH, and prints a job for each. Some
+# builds need more of uprobes than Linux 6.1 has.
 list_batches() {
 	local file
-	awk -v prefix="$SCRATCH/batch-" -v size="$BATCH_TESTS" '
+	awk -v prefix="$SCRATCH/batch-" -v size="$BATCH_TESTS" -v all="${MATRIX-}" '
 		/scalable_vectors/ { print >(prefix "sve"); next }
+		all && /uprobe/ { print >(prefix int(probed / size) "u"); probed++; next }
 		{ print >(prefix int(dealt / size)); dealt++ }' || exit
 	for file in "$SCRATCH"/batch-*; do
 		[[ ! -e $file ]] || echo "batch/${file##*-}"

@@ -4,7 +4,7 @@
 // compilers: gcc
 // flags: -march=armv8.3-a
 // record: -R ^(kept|late|jumped_to)$@retval/i32
-// calls: kept=1 late=1 jumped_to=2 hands_over=1
+// calls: kept=1 late=1 jumped_to=2 hands_over=1 swaps=1
 // tree:
 // main() {
 //   kept() {
@@ -19,6 +19,7 @@
 //   jumped_to() {
 //     mix();
 //   } = 3; /* jumped_to */
+//   swaps();
 // } /* main */
 #include "assembly.h"
 
@@ -35,6 +36,11 @@ SIGNED(kept, PUSH "bl hands_over; mov w0, #7;" POP);
 SIGNED(late, PUSH "bl mix;" POP "mov w0, #8");
 SIGNED(jumped_to, "cbz w0, 1f;" PUSH "bl mix; mov w0, #3;" POP "1:");
 
+/* A probe on its branch would keep the store from ever succeeding. */
+SIGNED(swaps, "adrp x1, word; add x1, x1, :lo12:word;"
+	      "2: ldxr w2, [x1]; cbnz w2, 1f; stxr w3, w0, [x1]; cbnz w3, 2b; mov w0, #1; 1:");
+int word;
+
 int main(void)
 {
 	int sum = kept(0);
@@ -42,6 +48,7 @@ int main(void)
 	sum += late(0);
 	sum += jumped_to(0);
 	sum += jumped_to(1);
+	sum += swaps(5);
 	SAY("%d\n", sum);
 	return 0;
 }

@@ -130,6 +130,8 @@ static void note_reference(struct sweep *sweep, struct part *part, const struct 
 			scan_jump_table(sweep, part, is);
 	} else if (import) {
 		part->uses_imports = true;
+		part->reports_itself |=
+			import->role == IMPORT_ENTRY_REPORT; /* perhaps by a register */
 		code->calls_without_plt |= is->flow == FLOW_CALL && import->role == IMPORT_ORDINARY;
 	} else if (part->kind != PART_GAP && is->target - code->marks.start < code->marks.size) {
 		take_bytes(&code->marks, is->target);
