@@ -204,8 +204,9 @@ static void test_a_round_that_is_held_up_leaves_later_events_alone(void **state)
 static void deliver(const struct raw_event *event, enum post_kind kind, uint64_t time_ns)
 {
 	const struct letter letter = { .post = { time_ns, kind, .code = 's' } };
-	struct pair_run run = { workspace, &span,	    WHOLE_TURN,
-				event,	   event + !!event, .letter = &letter };
+	struct pair_run run = {
+		workspace, &span, WHOLE_TURN, event, event ? event + 1 : NULL, .letter = &letter
+	};
 
 	if (event)
 		assert_int_equal(pairing_run(&one.pairing, &run), PAIR_TOO_NEW);
