@@ -63,7 +63,7 @@ void bytes_put_string(struct bytes *bytes, const char *text)
 	bytes_put(bytes, "", 1);
 }
 
-uint64_t scan_number(struct scanner *scanner)
+uint64_t scan_long_number(struct scanner *scanner)
 {
 	uint64_t number = 0;
 
@@ -77,17 +77,6 @@ uint64_t scan_number(struct scanner *scanner)
 	}
 	*scanner = (struct scanner){ .failed = true };
 	return 0;
-}
-
-struct scanner scan_part(struct scanner *scanner, uint64_t size)
-{
-	struct scanner part = { .at = scanner->at, .left = size };
-
-	if (size > scanner->left || !scanner->at)
-		return *scanner = (struct scanner){ .failed = true };
-	scanner->at += size;
-	scanner->left -= size;
-	return part;
 }
 
 const char *scan_string(struct scanner *scanner)

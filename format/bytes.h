@@ -51,6 +51,24 @@ static inline struct scanner scanner_of(const struct bytes *bytes)
 }
 
 /* After a failure these give 0, "" and nothing. */
-uint64_t scan_number(struct scanner *scanner);
+uint64_t scan_long_number(struct scanner *scanner);
 const char *scan_string(struct scanner *scanner);
-struct scanner scan_part(struct scanner *scanner, uint64_t size);
+
+static inline uint64_t scan_number(struct scanner *scanner)
+{
+	if (!scanner->left || *scanner->at >= 0x80)
+		return scan_long_number(scanner);
+	scanner->left--;
+	return *scanner->at++;
+}
+
+static inline struct scanner scan_part(struct scanner *scanner, uint64_t size)
+{
+	struct scanner part = { .at = scanner->at, .left = size };
+
+	if (size > scanner->left || !scanner->at)
+		return *scanner = (struct scanner){ .failed = true };
+	scanner->at += size;
+	scanner->left -= size;
+	return part;
+}

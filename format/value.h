@@ -14,6 +14,9 @@
 #define VALUE_EVENT_LIMIT (1 + VALUE_WORD_LIMIT)
 #define VALUE_NESTING_LIMIT 8
 
+/* A string's first word holds its state below its length. */
+#define STRING_STATE_BITS 2
+
 enum shape_role {
 	SHAPE_ARGUMENTS, /* f(1, "two") */
 	SHAPE_RESULT, /* = 3 */
@@ -141,58 +144,3 @@ static inline void values_put_symbol(struct values *values, uint64_t address, co
 	else
 		values_put_word(values, 0);
 }
-
-/* One field's value, read back. */
-struct value {
-	const struct value_field *field;
-	bool missing; /* the words ended before it */
-	enum string_state state;
-	uint64_t number; /* without its sign extended; or the address of a symbol or a bad string */
-	const uint8_t *bytes; /* of a number, a string or a symbol's name */
-	size_t length;
-};
-
-struct value_reader {
-	const struct value_field *field;
-	const struct value_field *end;
-	const uint32_t *words;
-	size_t words_left;
-};
-
-static inline struct value_reader value_reader_of(const struct value_shape *shape,
-						  const uint32_t *words, size_t count)
-{
-	const struct value_field *end = shape->fields ? shape->fields + shape->field_count : NULL;
-
-	return (struct value_reader){ shape->fields, end, words, count };
-}
-
-/*
- * Starts @reader on the set at @*first, whose words go to @words, and moves @*first past it.
- * Returns its shape, or NULL if no set stands there.
- */
-static inline const struct value_shape *values_next_set(const struct value_shape *shapes,
-							const struct event **first,
-							const struct event *end,
-							uint32_t words[VALUE_WORD_LIMIT],
-							struct value_reader *reader)
-{
-	const struct event *event = *first;
-	const struct value_shape *shape;
-	size_t count = 0;
-
-	if (event >= end || event->kind != EVENT_VALUES)
-		return NULL;
-	shape = &shapes[event++->value];
-	while (event < end && event->kind == EVENT_WORD && count < VALUE_WORD_LIMIT)
-		words[count++] = event++->value;
-	*first = event;
-	*reader = value_reader_of(shape, words, count);
-	return shape;
-}
-
-/* Gives every field in turn, members too. Returns false after the last. */
-bool value_next(struct value_reader *reader, struct value *value);
-
-/* The number with its sign extended. */
-int64_t value_signed(const struct value *value);

@@ -87,7 +87,7 @@ size_t value_columns_split(struct value_packer *packer, struct bytes columns[COL
 	return owner - earlier;
 }
 
-static void find_next_head(struct value_weaver *weaver)
+static inline void find_next_head(struct value_weaver *weaver)
 {
 	weaver->has_head = weaver->heads.left;
 	weaver->owners_to_go = weaver->has_head ? scan_number(&weaver->heads) : UINT64_MAX;
@@ -105,7 +105,7 @@ void value_weaver_start(struct value_weaver *weaver, const struct bytes columns[
 }
 
 /* Returns false if the values that are due make no sense, and skips them. */
-static bool open_head(struct value_weaver *weaver, struct event *event)
+static inline bool open_head(struct value_weaver *weaver, struct event *event)
 {
 	uint64_t shape = scan_number(&weaver->heads);
 	struct scanner count = scan_part(&weaver->heads, sizeof(uint16_t));
@@ -127,20 +127,34 @@ static bool open_head(struct value_weaver *weaver, struct event *event)
 	return false;
 }
 
+static inline size_t weave_words(struct value_weaver *weaver, struct event *events, size_t room)
+{
+	const size_t count = MIN(weaver->words_due, room);
+	const uint64_t time_ns = weaver->owner.time_ns;
+	const uint8_t *const words = weaver->words.at;
+	uint32_t word;
+
+	if (!count)
+		return 0;
+	for (size_t at = 0; at < count; at++) {
+		memcpy(&word, words + at * sizeof(word), sizeof(word));
+		events[at] = (struct event){ time_ns, EVENT_WORD, word };
+	}
+	weaver->words.at += count * sizeof(word);
+	weaver->words.left -= count * sizeof(word);
+	weaver->words_due -= count;
+	return count;
+}
+
 size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size_t capacity)
 {
-	size_t count = 0;
-	bool only_values = value_weaver_is_among_values(weaver);
+	const bool only_values = value_weaver_is_among_values(weaver);
+	size_t count = weave_words(weaver, events, capacity);
 
 	while (count < capacity) {
-		if (weaver->words_due) {
-			events[count] = (struct event){ weaver->owner.time_ns, EVENT_WORD, 0 };
-			memcpy(&events[count++].value, weaver->words.at, sizeof(uint32_t));
-			weaver->words.at += sizeof(uint32_t);
-			weaver->words.left -= sizeof(uint32_t);
-			weaver->words_due--;
-		} else if (!weaver->owners_to_go) {
+		if (!weaver->owners_to_go) {
 			count += open_head(weaver, &events[count]);
+			count += weave_words(weaver, events + count, capacity - count);
 		} else if (weaver->next < weaver->count && !(only_values && count)) {
 			events[count] = weaver->owner = weaver->events[weaver->next++];
 			count += weaver->owner.kind < EVENT_KINDS;

@@ -1,4 +1,5 @@
 /* Tests @if: conditions on the arguments that follow an entry. */
+#include "format/value_reader.h"
 #include "user/filter/filter_state.h"
 
 static bool is_signed(const struct value_field *field)

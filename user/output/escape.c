@@ -9,7 +9,9 @@ const struct escaping xml_escaping = {
 static char *put_byte_code(char *at, uint8_t byte, const struct escaping *escaping)
 {
 	at = put_literal(stpcpy(at, escaping->replacements['\\'] ?: "\\"), "x");
-	return put_hex(put_hex(at, byte >> 4, 0), byte & 0xf, 0);
+	*at++ = "0123456789abcdef"[byte >> 4];
+	*at++ = "0123456789abcdef"[byte & 0xf];
+	return at;
 }
 
 char *put_escaped_text(char *at, const char *text, size_t length, const struct escaping *escaping)

@@ -6,6 +6,14 @@ const struct escaping json_escaping = {
 	{ ['"'] = "\\\"", ['\\'] = "\\\\", ['\n'] = "\\n", ['\t'] = "\\t", ['<'] = "\\u003c" }
 };
 
+char *json_put_visible(char *at, const char *text, size_t length)
+{
+	const size_t plain = strcspn(text, "\"\\<"); /* the visible ones in the table above */
+
+	return put_escaped_text(mempcpy(at, text, plain), text + plain, length - plain,
+				&json_escaping);
+}
+
 void json_bytes(struct output *output, const void *text, size_t length)
 {
 	char *at = put_literal(output_room(output, length * ESCAPED_BYTES_LIMIT + 2), "\"");

@@ -1,4 +1,6 @@
 /* Writes times and numbers without printf, which would take most of replay's time. */
+#include <endian.h>
+
 #include "user/base/clock.h"
 #include "user/output/output.h"
 
@@ -127,13 +129,30 @@ char *put_decimal(char *at, uint64_t number, int width)
 	return put_digits(at, number);
 }
 
+/* Each nibble moves to a byte of its own, and those above 9 move on to the letters. */
+static inline uint64_t eight_hex_digits(uint32_t number)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t nibbles = number;
+
+	nibbles = (nibbles | nibbles << 16) & UINT64_C(0x0000ffff0000ffff);
+	nibbles = (nibbles | nibbles << 8) & UINT64_C(0x00ff00ff00ff00ff);
+	nibbles = (nibbles | nibbles << 4) & 0xf * ones;
+	return htobe64(nibbles + '0' * ones +
+		       ((nibbles + 6 * ones) >> 4 & ones) * ('a' - '0' - 10));
+}
+
 char *put_hex(char *at, uint64_t number, int width)
 {
-	int length = (67 - __builtin_clzll(number | 1)) / 4;
+	const int length = (67 - __builtin_clzll(number | 1)) / 4;
+	uint64_t digits;
 
 	if (length < width)
 		at = put_spaces(at, (size_t)(width - length));
-	for (char *digit = at + length; digit > at; number >>= 4)
-		*--digit = "0123456789abcdef"[number & 15];
+	number <<= 64 - 4 * length;
+	digits = eight_hex_digits((uint32_t)(number >> 32));
+	memcpy(at, &digits, sizeof(digits));
+	digits = eight_hex_digits((uint32_t)number);
+	memcpy(at + sizeof(digits), &digits, sizeof(digits));
 	return at + length;
 }

@@ -13,6 +13,14 @@ struct replay_values *replay_values_create(const struct session *session,
 	values = must_calloc(1, sizeof(*values));
 	values->session = session;
 	values->options = options;
+	values->memo = value_memo_create();
+	if (!options->no_args) {
+		values->texts.of_role[SHAPE_ARGUMENTS] = &values->arguments;
+		values->texts.of_role[SHAPE_RESULT] = &values->result;
+	}
+	if (!options->no_call_sites)
+		values->texts.of_role[SHAPE_CALL_SITE] = &values->comment;
+	values->texts.of_role[SHAPE_DETAILS] = &values->details;
 	return values;
 }
 
@@ -23,14 +31,16 @@ void replay_values_destroy(struct replay_values *values)
 	bytes_free(&values->arguments);
 	bytes_free(&values->result);
 	bytes_free(&values->comment);
+	bytes_free(&values->details);
+	free(values->memo);
 	free(values);
 }
 
-static void add_comment(struct replay_values *values, const char *text)
+static void add_comment(struct replay_values *values, const char *text, size_t length)
 {
 	if (values->comment.size)
 		bytes_put(&values->comment, ", ", 2);
-	bytes_put(&values->comment, text, strlen(text));
+	bytes_put(&values->comment, text, length);
 }
 
 void replay_values_enter(struct replay_values *values, uint32_t function)
@@ -41,22 +51,19 @@ void replay_values_enter(struct replay_values *values, uint32_t function)
 		return;
 	place = format_source_line(&values->session->catalog->functions[function]);
 	if (place)
-		add_comment(values, place);
+		add_comment(values, place, strlen(place));
 	free(place);
 }
 
 void replay_values_take(struct replay_values *values, const struct event *first,
 			const struct event *end)
 {
-	const struct session *session = values->session;
-
-	if (!values->options->no_args) {
-		format_values(&values->arguments, session, first, end, SHAPE_ARGUMENTS);
-		format_values(&values->result, session, first, end, SHAPE_RESULT);
-	}
-	if (!values->options->no_call_sites)
-		format_values(&values->comment, session, first, end, SHAPE_CALL_SITE);
-	format_values(&values->comment, session, first, end, SHAPE_DETAILS);
+	if (first == end || first->kind != EVENT_VALUES)
+		return;
+	format_roles(&values->texts, values->session, values->memo, first, end);
+	if (values->details.size)
+		add_comment(values, (const char *)values->details.data, values->details.size);
+	values->details.size = 0;
 }
 
 const char *replay_values_end_line(struct replay_values *values, const char *remark)
@@ -65,7 +72,7 @@ const char *replay_values_end_line(struct replay_values *values, const char *rem
 	if (!values->comment.size)
 		return remark;
 	if (remark)
-		add_comment(values, remark);
+		add_comment(values, remark, strlen(remark));
 	bytes_put(&values->comment, "", 1);
 	if (values->comment.failed)
 		die("out of memory");

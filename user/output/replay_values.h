@@ -10,6 +10,9 @@ struct replay_values {
 	struct bytes arguments;
 	struct bytes result;
 	struct bytes comment;
+	struct bytes details; /* they join the comment, after the call site */
+	struct value_texts texts;
+	struct value_memo *memo;
 };
 
 /* Returns NULL if no line will have any. */

@@ -22,9 +22,25 @@ struct printer {
 	enum demangle_style style;
 };
 
-static void put(struct printer *printer, const char *text)
+static inline char *room(struct printer *printer, size_t size)
 {
-	bytes_put(printer->text, text, strlen(text));
+	struct bytes *text = printer->text;
+
+	if (text->capacity - text->size < size && !bytes_reserve(text, size))
+		die("out of memory");
+	return (char *)text->data + text->size;
+}
+
+static inline void end_at(struct printer *printer, const char *end)
+{
+	printer->text->size = (size_t)(end - (const char *)printer->text->data);
+}
+
+static inline void put(struct printer *printer, const char *text)
+{
+	const size_t length = strlen(text);
+
+	end_at(printer, mempcpy(room(printer, length + 1), text, length));
 }
 
 #define put_formatted(printer, ...)                              \
@@ -42,8 +58,8 @@ static void put_escaped(struct printer *printer, const uint8_t *at, size_t left,
 	const uint8_t *plain = at;
 
 	while (left) {
-		size_t length =
-			quote && (*at == quote || *at == '\\') ? 0 : visible_length(at, left);
+		size_t length = *at >= ' ' && *at <= '~' ? !quote || (*at != quote && *at != '\\') :
+							   visible_length(at, left);
 
 		if (!length) {
 			const char *control = strchr(controls, *at);
@@ -70,11 +86,10 @@ static void put_name(struct printer *printer, const char *name)
 
 static void put_number(struct printer *printer, uint64_t number, bool hex)
 {
-	char digits[PUT_BYTES_LIMIT + 2];
-	char *end = hex && number ? put_hex(put_literal(digits, "0x"), number, 0) :
-				    put_decimal(digits, number, 0);
+	char *at = room(printer, PUT_BYTES_LIMIT + 2);
 
-	bytes_put(printer->text, digits, (size_t)(end - digits));
+	end_at(printer, hex && number ? put_hex(put_literal(at, "0x"), number, 0) :
+					put_decimal(at, number, 0));
 }
 
 static void put_signed(struct printer *printer, int64_t number)
@@ -348,6 +363,14 @@ static void print_value(struct printer *printer, const struct value *value, bool
 		put_name(printer, field->text);
 }
 
+static inline void put_separator(struct printer *printer, bool with_comma)
+{
+	if (with_comma)
+		put(printer, ", ");
+	else
+		put(printer, " ");
+}
+
 void format_shape(struct bytes *text, const struct value_shape *shape, const uint32_t *words,
 		  size_t count, enum demangle_style style)
 {
@@ -359,7 +382,7 @@ void format_shape(struct bytes *text, const struct value_shape *shape, const uin
 
 	while (value_next(&reader, &value)) {
 		if (!first)
-			put(&printer, !depth && shape->role == SHAPE_DETAILS ? " " : ", ");
+			put_separator(&printer, depth || shape->role != SHAPE_DETAILS);
 		print_value(&printer, &value, depth || shape->role == SHAPE_DETAILS);
 		members_left[depth]--;
 		first = value.field->type == VALUE_STRUCT && depth < VALUE_NESTING_LIMIT;
@@ -371,22 +394,6 @@ void format_shape(struct bytes *text, const struct value_shape *shape, const uin
 			put(&printer, "}");
 			first = false;
 		}
-	}
-}
-
-void format_values(struct bytes *text, const struct session *session, const struct event *first,
-		   const struct event *end, enum shape_role role)
-{
-	uint32_t words[VALUE_WORD_LIMIT];
-	const struct value_shape *shape;
-	struct value_reader set;
-
-	while ((shape = values_next_set(session->catalog->shapes, &first, end, words, &set))) {
-		if (shape->role != role || !shape->field_count)
-			continue;
-		if (text->size)
-			bytes_put(text, ", ", 2);
-		format_shape(text, shape, words, set.words_left, session->options->demangle);
 	}
 }
 

@@ -19,7 +19,8 @@ struct piece {
 struct label {
 	char *text; /* "name":"f" */
 	size_t length;
-	char *place; /* in the source; or NULL */
+	char *place; /* in the source, as the first of the args; or NULL */
+	size_t place_length;
 };
 
 struct chrome {
@@ -30,6 +31,7 @@ struct chrome {
 	struct piece start; /* of an object, up to the digits of that millisecond */
 	const struct trace_task *task;
 	struct piece ids; /* of that task */
+	struct piece role_keys[SPAN_ROLES]; /* each up to the values themselves */
 	bool in_args;
 };
 
@@ -110,15 +112,21 @@ static void add_argument(struct chrome *chrome, const char *name, const char *te
 
 static void add_values(struct chrome *chrome, const struct event *owner)
 {
+	if (!span_format_values(&chrome->walk, owner))
+		return;
 	for (enum shape_role role = 0; role < SPAN_ROLES; role++) {
-		const char *text = span_values(&chrome->walk, owner, role);
+		const char *text = span_values(&chrome->walk, role);
+		const size_t length = chrome->walk.texts[role].size;
+		char *at;
 
 		if (!text)
 			continue;
-		begin_argument(chrome, span_role_names[role]);
-		output_text(chrome->output, role == SHAPE_ARGUMENTS ? "\"(" : "\"");
-		output_escaped(chrome->output, text, &json_escaping);
-		output_text(chrome->output, role == SHAPE_ARGUMENTS ? ")\"" : "\"");
+		at = output_room(chrome->output, 2 * PIECE_BYTES + length * ESCAPED_BYTES_LIMIT);
+		at = chrome->in_args ? put_literal(at, ",") : put_literal(at, ",\"args\":{");
+		chrome->in_args = true;
+		at = json_put_visible(put_piece(at, &chrome->role_keys[role]), text, length);
+		chrome->output->at =
+			role == SHAPE_ARGUMENTS ? put_literal(at, ")\"") : put_literal(at, "\"");
 	}
 }
 
@@ -128,6 +136,7 @@ static void make_label(struct chrome *chrome, uint32_t number)
 	const struct dump *dump = chrome->walk.dump;
 	const struct trace_function *function = &dump->session->catalog->functions[number];
 	char *name = escaped_copy(dump->session->names[number].text, &json_escaping);
+	char *place = format_source_line(function);
 	struct label *label = &chrome->labels[number];
 
 	if (dump->sample_period_ns || frame_kind_of(function) > FRAME_LIBRARY)
@@ -136,8 +145,14 @@ static void make_label(struct chrome *chrome, uint32_t number)
 	else
 		label->text = must_format("\"name\":\"%s\"", name);
 	label->length = strlen(label->text);
-	label->place = format_source_line(function);
 	free(name);
+	if (!place)
+		return;
+	name = escaped_copy(place, &json_escaping);
+	label->place = must_format(",\"args\":{\"srcline\":\"%s\"", name);
+	label->place_length = strlen(label->place);
+	free(name);
+	free(place);
 }
 
 static inline const struct label *label_of(struct chrome *chrome, uint32_t function)
@@ -164,8 +179,11 @@ static inline void on_push(void *context, struct frame *frame)
 	const struct label *label = label_of(chrome, frame->function);
 
 	begin_object(chrome, frame->start_ns, 'B', label);
-	if (label->place)
-		add_argument(chrome, "srcline", label->place);
+	if (label->place) {
+		chrome->output->at = mempcpy(output_room(chrome->output, label->place_length),
+					     label->place, label->place_length);
+		chrome->in_args = true;
+	}
 	finish_edge(chrome, span_push_event(&chrome->walk), "began");
 }
 
@@ -212,7 +230,7 @@ static void on_other(void *context, const struct frame *top, const struct event 
 		print_mark(chrome, event);
 	} else if (event->kind == EVENT_LOST) {
 		begin_instant(chrome, event->time_ns,
-			      &(struct label){ lost, sizeof(lost) - 1, NULL });
+			      &(struct label){ lost, sizeof(lost) - 1, NULL, 0 });
 		begin_argument(chrome, "events");
 		output_format(chrome->output, "%u", event->value);
 		end_object(chrome);
@@ -277,6 +295,10 @@ bool dump_chrome(struct dump *dump)
 				 .labels = must_calloc(function_count, sizeof(*chrome.labels)),
 				 .millisecond = UINT64_MAX };
 
+	for (enum shape_role role = 0; role < SPAN_ROLES; role++)
+		chrome.role_keys[role].length =
+			(size_t)snprintf(chrome.role_keys[role].text, PIECE_BYTES, "\"%s\":\"%s",
+					 span_role_names[role], role == SHAPE_ARGUMENTS ? "(" : "");
 	span_walk_open(&chrome.walk, dump,
 		       (struct timeline_options){ .merged = true, .clip = true });
 	output_text(dump->output, "{\"traceEvents\":[\n");

@@ -232,10 +232,10 @@ static void annotate(struct perfetto *perfetto, const char *name, const char *te
 
 static void end_with_values(struct perfetto *perfetto, const struct event *owner)
 {
-	for (enum shape_role role = 0; span_has_values(&perfetto->walk, owner) && role < SPAN_ROLES;
-	     role++)
-		annotate(perfetto, span_role_names[role],
-			 span_values(&perfetto->walk, owner, role));
+	if (span_format_values(&perfetto->walk, owner))
+		for (enum shape_role role = 0; role < SPAN_ROLES; role++)
+			annotate(perfetto, span_role_names[role],
+				 span_values(&perfetto->walk, role));
 	end_event(perfetto, owner->time_ns);
 }
 

@@ -67,20 +67,21 @@ static void print_bytes(struct raw *raw, const struct event *event)
 static void print_values(struct raw *raw, const struct event *event)
 {
 	for (enum shape_role role = 0; role < SPAN_ROLES; role++) {
-		const char *text = span_values(&raw->walk, event, role);
+		const char *text = span_values(&raw->walk, role);
+		const size_t length = raw->walk.texts[role].size;
 		char *at;
 
 		if (!text)
 			continue;
-		at = begin_line(raw, event->time_ns, &role_labels[role], strlen(text));
-		raw->output->at = put_literal(stpcpy(at, text), "\n");
+		at = begin_line(raw, event->time_ns, &role_labels[role], length);
+		raw->output->at = put_literal(mempcpy(at, text, length), "\n");
 	}
 }
 
 static inline void end_event(struct raw *raw, const struct event *event, char *at)
 {
 	raw->output->at = put_literal(at, "\n");
-	if (span_has_values(&raw->walk, event))
+	if (span_format_values(&raw->walk, event))
 		print_values(raw, event);
 	if (raw->walk.dump->options->dump.hex)
 		print_bytes(raw, event);

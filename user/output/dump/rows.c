@@ -53,9 +53,10 @@ static const struct cells *cells_of(struct rows *rows, uint32_t function)
 
 static void take_values(struct rows *rows, struct open_call *open, const struct event *owner)
 {
-	for (enum shape_role role = 0; span_has_values(&rows->walk, owner) && role < SPAN_ROLES;
-	     role++) {
-		const char *text = span_values(&rows->walk, owner, role);
+	if (!span_format_values(&rows->walk, owner))
+		return;
+	for (enum shape_role role = 0; role < SPAN_ROLES; role++) {
+		const char *text = span_values(&rows->walk, role);
 		char *before = open->values[role];
 
 		if (!text)

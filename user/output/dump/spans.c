@@ -20,6 +20,9 @@ void span_walk_open(struct span_walk *walk, struct dump *dump, struct timeline_o
 	order.tick = output_tick;
 	order.context = dump->output;
 	walk->dump = dump;
+	walk->memo = value_memo_create();
+	for (enum shape_role role = 0; role < SPAN_ROLES; role++)
+		walk->shown.of_role[role] = span_shows(walk, role) ? &walk->texts[role] : NULL;
 	call_walk_open(&walk->calls, dump->session, &order);
 }
 
@@ -35,7 +38,9 @@ bool span_walk_next(struct span_walk *walk)
 void span_walk_close(struct span_walk *walk, void (*abandoned)(void *context, const struct call *))
 {
 	analysis_end(&walk->calls, abandoned, walk);
-	bytes_free(&walk->text);
+	for (enum shape_role role = 0; role < SPAN_ROLES; role++)
+		bytes_free(&walk->texts[role]);
+	free(walk->memo);
 	if (!walk->has_events && !walk->dump->output->error)
 		dump_note_no_calls(walk->dump);
 }
@@ -48,19 +53,21 @@ bool span_shows(const struct span_walk *walk, enum shape_role role)
 					 role == SHAPE_DETAILS || !options->no_args;
 }
 
-const char *span_values(struct span_walk *walk, const struct event *owner, enum shape_role role)
+void span_format_sets(struct span_walk *walk, const struct event *first)
 {
-	if (!span_has_values(walk, owner) || !span_shows(walk, role))
-		return NULL;
-	walk->text.size = 0;
-	format_values(&walk->text, walk->dump->session, owner + 1,
-		      walk->run.events + walk->run.count, role);
-	if (!walk->text.size)
-		return NULL;
-	bytes_put(&walk->text, "", 1);
-	if (walk->text.failed)
-		die("out of memory");
-	return (const char *)walk->text.data;
+	struct bytes *const end = walk->texts + SPAN_ROLES;
+
+	for (struct bytes *text = walk->texts; text < end; text++)
+		text->size = 0;
+	format_roles(&walk->shown, walk->dump->session, walk->memo, first,
+		     walk->run.events + walk->run.count);
+	for (struct bytes *text = walk->texts; text < end; text++) {
+		if (!text->size)
+			continue;
+		if (text->failed || !bytes_reserve(text, 1))
+			die("out of memory");
+		text->data[text->size] = '\0';
+	}
 }
 
 static const char *mark_name(const struct span_walk *walk, const struct event *mark)

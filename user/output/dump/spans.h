@@ -3,7 +3,10 @@
 
 #include "format/bytes.h"
 #include "user/output/dump/dump.h"
+#include "user/output/values.h"
 #include "user/timeline/calls.h"
+
+#define SPAN_ROLES (SHAPE_CALL_SITE + 1)
 
 struct span_walk {
 	struct dump *dump;
@@ -11,7 +14,9 @@ struct span_walk {
 	struct call_run run;
 	const struct event *unseen; /* the run's next push is this or a later event */
 	bool has_events;
-	struct bytes text; /* of span_values() */
+	struct bytes texts[SPAN_ROLES]; /* of span_format_values() */
+	struct value_texts shown;
+	struct value_memo *memo;
 };
 
 /* A format's state starts with its struct span_walk, so the context of its visitor is both. */
@@ -48,14 +53,27 @@ static inline const char *span_remark(const struct span_walk *walk, const struct
 }
 
 /* The roles of values that are shown, and what the formats call them. */
-#define SPAN_ROLES (SHAPE_CALL_SITE + 1)
 extern const char *const span_role_names[SPAN_ROLES];
 
 /* Whether the options let values of @role be shown. */
 bool span_shows(const struct span_walk *walk, enum shape_role role);
 
-/* The values of @owner that have @role, until the next call; or NULL if none is to be shown. */
-const char *span_values(struct span_walk *walk, const struct event *owner, enum shape_role role);
+void span_format_sets(struct span_walk *walk, const struct event *first);
+
+/* Formats the values of @owner, and returns whether it has any. */
+static inline bool span_format_values(struct span_walk *walk, const struct event *owner)
+{
+	if (!span_has_values(walk, owner))
+		return false;
+	span_format_sets(walk, owner + 1);
+	return true;
+}
+
+/* Those of them that have @role; or NULL if none is to be shown. */
+static inline const char *span_values(const struct span_walk *walk, enum shape_role role)
+{
+	return walk->texts[role].size ? (const char *)walk->texts[role].data : NULL;
+}
 
 #define SPAN_COUNTER_LIMIT 8
 
