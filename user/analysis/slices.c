@@ -1,13 +1,10 @@
 /* Runs an analysis on several stretches of time at once, and adds up the parts. */
 #include "user/analysis/slices.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <sys/param.h>
 
 #include "user/base/message.h"
-
-#define SLICE_LIMIT 16
+#include "user/base/parallel.h"
 
 struct slice {
 	const struct slicing *slicing;
@@ -16,7 +13,6 @@ struct slice {
 	size_t count; /* of all slices */
 	bool *abandoned; /* by any of them */
 	void *part;
-	pthread_t thread;
 };
 
 static bool tick(void *context, double fraction_done)
@@ -32,9 +28,9 @@ static bool tick(void *context, double fraction_done)
 	return !__atomic_load_n(slice->abandoned, __ATOMIC_RELAXED);
 }
 
-static void *sum_slice(void *context)
+static void sum_slice(void *slices, size_t at)
 {
-	struct slice *slice = context;
+	struct slice *slice = (struct slice *)slices + at;
 	struct analysis_options options = *slice->options;
 
 	options.tick = tick;
@@ -43,7 +39,6 @@ static void *sum_slice(void *context)
 	/* Damage at a boundary would be counted on both sides. */
 	if (trace_reader_unshare(slice->session.reader))
 		__atomic_store_n(slice->abandoned, true, __ATOMIC_RELAXED);
-	return NULL;
 }
 
 bool session_can_be_shared(const struct session *session)
@@ -54,28 +49,16 @@ bool session_can_be_shared(const struct session *session)
 
 static size_t wanted_slices(const struct session *session, const struct analysis_options *options)
 {
-	cpu_set_t cpus;
-
 	/* The least and greatest times are those of whole calls. */
-	if (options->spreads || !session_can_be_shared(session) ||
-	    sched_getaffinity(0, sizeof(cpus), &cpus))
+	if (options->spreads || !session_can_be_shared(session))
 		return 1;
-	return MIN(CPU_COUNT(&cpus), SLICE_LIMIT);
+	return MIN(usable_cpus(), PARALLEL_LIMIT);
 }
 
 /* Returns false, with nothing in the slices' parts, if the work must be done in one piece. */
 static bool sum_all(struct slice *slices, size_t count)
 {
-	size_t started = 1;
-
-	while (started < count &&
-	       !pthread_create(&slices[started].thread, NULL, sum_slice, &slices[started]))
-		started++;
-	for (size_t at = 0; at < count; at++)
-		if (at == 0 || at >= started)
-			sum_slice(&slices[at]);
-	for (size_t at = 1; at < started; at++)
-		pthread_join(slices[at].thread, NULL);
+	run_in_parallel(count, sum_slice, slices);
 	for (size_t at = 0; *slices->abandoned && at < count; at++)
 		slices->slicing->destroy(slices[at].part);
 	return !*slices->abandoned;
@@ -84,8 +67,8 @@ static bool sum_all(struct slice *slices, size_t count)
 static bool try_slices(void *whole, struct session *session, const struct analysis_options *options,
 		       const struct slicing *slicing)
 {
-	struct slice slices[SLICE_LIMIT];
-	uint64_t ends_ns[SLICE_LIMIT];
+	struct slice slices[PARALLEL_LIMIT];
+	uint64_t ends_ns[PARALLEL_LIMIT];
 	size_t count = trace_reader_divide(session->reader, session->start_ns, session->end_ns,
 					   wanted_slices(session, options), ends_ns);
 	bool abandoned = false, summed;
@@ -95,11 +78,10 @@ static bool try_slices(void *whole, struct session *session, const struct analys
 	for (size_t at = 0; at < count; at++) {
 		struct session *own = &slices[at].session;
 
-		slices[at] =
-			(struct slice){ slicing,    options,
-					*session,   count,
-					&abandoned, at ? must_calloc(1, slicing->part_size) : whole,
-					0 };
+		slices[at] = (struct slice){
+			slicing, options,    *session,
+			count,	 &abandoned, at ? must_calloc(1, slicing->part_size) : whole
+		};
 		own->reader = trace_reader_share(session->reader);
 		if (!own->reader)
 			die("out of memory");

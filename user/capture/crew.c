@@ -2,9 +2,10 @@
 #include "user/capture/crew.h"
 
 #include <pthread.h>
-#include <sched.h>
+#include <sys/param.h>
 
 #include "user/base/memory.h"
+#include "user/base/parallel.h"
 
 /* One thread keeps up with several of the target's, and each has buffers of its own. */
 #define CREW_LIMIT 16
@@ -28,14 +29,11 @@ struct crew {
 struct crew *crew_create(void)
 {
 	struct crew *crew = must_calloc(1, sizeof(*crew));
-	cpu_set_t cpus;
 
 	pthread_mutex_init(&crew->lock, NULL);
 	pthread_cond_init(&crew->wanted, NULL);
 	pthread_cond_init(&crew->idle, NULL);
-	crew->size = CREW_LIMIT;
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) < CREW_LIMIT)
-		crew->size = CPU_COUNT(&cpus);
+	crew->size = MIN(usable_cpus(), CREW_LIMIT);
 	return crew;
 }
 

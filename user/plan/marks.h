@@ -21,7 +21,10 @@ static inline unsigned int marks_at(const struct marks *marks, uint64_t address)
 {
 	uint64_t index = address - marks->start;
 
-	return index < marks->size ? marks->nibbles[index / 2] >> (index % 2 * 4) & MARK_ALL : 0;
+	if (index >= marks->size)
+		return 0;
+	return __atomic_load_n(&marks->nibbles[index / 2], __ATOMIC_RELAXED) >> (index % 2 * 4) &
+	       MARK_ALL;
 }
 
 static inline void marks_change(struct marks *marks, uint64_t address, unsigned int clear,
@@ -38,6 +41,16 @@ static inline void marks_change(struct marks *marks, uint64_t address, unsigned 
 static inline void marks_add(struct marks *marks, uint64_t address, unsigned int set)
 {
 	marks_change(marks, address, 0, set);
+}
+
+/* The same, while other threads do so too. */
+static inline void marks_add_shared(struct marks *marks, uint64_t address, unsigned int set)
+{
+	uint64_t index = address - marks->start;
+	uint8_t bits = (uint8_t)(set << index % 2 * 4);
+
+	if (index < marks->size && ~marks_at(marks, address) & set)
+		__atomic_fetch_or(&marks->nibbles[index / 2], bits, __ATOMIC_RELAXED);
 }
 
 /* All that any byte from @start to @end has. */

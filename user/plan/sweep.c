@@ -1,292 +1,14 @@
 /* Passes once over the code and the data, and marks each place that control can reach. */
-#include "user/plan/sweep.h"
-
 #include <string.h>
 
+#include "user/base/parallel.h"
 #include "user/base/sorted.h"
-#include "user/plan/pointer_calls.h"
+#include "user/plan/sweep_parts.h"
 
-/* An instruction may read this much at the address that it names. */
-#define DATA_BYTES 8
+/* About a millisecond's work. */
+#define STRETCH_BYTES (64u << 10)
 
-#define LONG_GAP_BYTES 512
-
-struct padding {
-	uint32_t start, end;
-};
-
-struct sweep {
-	struct code *code;
-	struct body body;
-	edge_list edges;
-	ARRAY(struct padding) paddings;
-	address_list landing_pads;
-	address_list call_targets; /* pinned last, so that a taken address can be told from them */
-	struct edge fall; /* out of the last part; its source is NULL if control stops there */
-	uint64_t swept_to;
-};
-
-static void take_bytes(struct marks *marks, uint64_t address)
-{
-	for (int i = 0; i < DATA_BYTES; i++)
-		marks_add(marks, address + i, MARK_TAKEN);
-}
-
-static bool read_table_entry(const struct code *code, const struct instruction *reference,
-			     uint64_t index, uint64_t *target)
-{
-	uint64_t table = reference->target;
-	int32_t distance;
-
-	if (reference->operand == OPERAND_CONSTANT)
-		return image_read(code->image, table + index * sizeof(*target), target,
-				  sizeof(*target));
-	if (!image_read(code->image, table + index * sizeof(distance), &distance, sizeof(distance)))
-		return false;
-	*target = table + distance;
-	return true;
-}
-
-/*
- * Takes whatever @reference points to for a jump table, for as long as its entries lead into @part
- * or into a part that may be its cold half.
- */
-static void scan_jump_table(struct sweep *sweep, struct part *part,
-			    const struct instruction *reference)
-{
-	struct code *code = sweep->code;
-	size_t edges_before = sweep->edges.count;
-	bool leads_inside = false;
-	uint64_t target;
-
-	for (uint64_t i = 0; read_table_entry(code, reference, i, &target); i++) {
-		const struct part *other;
-
-		if (target == part->start || target == part->end)
-			continue;
-		if (target > part->start && target < part->end) {
-			if (!(marks_at(&code->marks, target) & MARK_PINNED) &&
-			    body_find(&sweep->body, target) < 0)
-				break;
-			marks_add(&code->marks, target, MARK_PINNED);
-			leads_inside = true;
-			continue;
-		}
-		other = target - code->marks.start < code->marks.size ?
-				parts_find(&code->parts, target) :
-				NULL;
-		if (!other || !(unwind_follows(part, other) || unwind_follows(other, part) ||
-				part_is_named_cold(other) || part_is_named_cold(part)))
-			break;
-		if (target != other->start)
-			marks_add(&code->marks, target, MARK_PINNED);
-		else
-			array_push(&sweep->edges,
-				   (struct edge){ part, target, .kind = EDGE_TABLE });
-	}
-	if (!leads_inside)
-		sweep->edges.count = edges_before;
-	part->has_jump_table |= leads_inside;
-}
-
-static void note_transfer(struct sweep *sweep, struct part *part,
-			  const struct body_instruction *instruction)
-{
-	const struct instruction *is = &instruction->is;
-	struct edge edge = { part,
-			     is->target,
-			     is->flow == FLOW_JUMP ? EDGE_JUMP : EDGE_BRANCH,
-			     instruction->in_frame,
-			     sweep->body.frame_is_inferred,
-			     is->is_short ? 0 : is->address };
-
-	if (is->flow == FLOW_CALL) {
-		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO);
-		array_push(&sweep->call_targets, is->target);
-	} else if (jumps_out_of(part, is)) {
-		/* Compilers send paths that cannot happen to the function's end. */
-		if (is->target == part->end && instruction->in_frame)
-			edge.kind = EDGE_FALL;
-		part->can_leave |= !instruction->in_frame;
-		array_push(&sweep->edges, edge);
-	} else if (is->target == part->start) {
-		part->loops_to_start = true;
-	} else {
-		marks_add(&sweep->code->marks, is->target, MARK_JUMPED_TO);
-	}
-}
-
-static void note_reference(struct sweep *sweep, struct part *part, const struct instruction *is)
-{
-	struct code *code = sweep->code;
-	const struct import *import = code_import_used(code, is);
-
-	if (is->operand == OPERAND_CONSTANT && !image_is_fixed(code->image))
-		return;
-	part->refers_to_itself |= is->target > part->start && is->target < part->end;
-	if (is->operand != OPERAND_MEMORY) {
-		marks_add(&code->marks, is->target, MARK_PINNED);
-		if (part->kind != PART_GAP && is->target - code->marks.start >= code->marks.size)
-			scan_jump_table(sweep, part, is);
-	} else if (import) {
-		part->uses_imports = true;
-		part->reports_itself |=
-			import->role == IMPORT_ENTRY_REPORT; /* perhaps by a register */
-		code->calls_without_plt |= is->flow == FLOW_CALL && import->role == IMPORT_ORDINARY;
-	} else if (part->kind != PART_GAP && is->target - code->marks.start < code->marks.size) {
-		take_bytes(&code->marks, is->target);
-	}
-}
-
-static bool has_paired_call(const struct code *code, const struct body *body)
-{
-	for (size_t at = 0; !ARCH_CALLS_THROUGH_MEMORY && at < body->instructions.count; at++) {
-		const struct import *import =
-			code_import_used(code, &body->instructions.items[at].is);
-
-		if (import && import->role == IMPORT_ORDINARY &&
-		    pointer_paired_call(code, body, at))
-			return true;
-	}
-	return false;
-}
-
-/* One that was stripped of its name may lie anywhere in a gap. */
-static void note_retpoline(struct code *code, const struct part *part, struct instruction call)
-{
-	if (call.operand == OPERAND_CODE && call.target > call.address && call.target < part->end &&
-	    arch_skip_retpoline(call.bytes, part->end - call.address, &call))
-		code->has_retpolines = code->calls_without_plt = true;
-}
-
-static void pin_all_within(struct sweep *sweep, struct part *part)
-{
-	array_for_each(instruction, &sweep->body.instructions)
-		if (instruction->is.address != part->start && part->kind != PART_GAP)
-			marks_add(&sweep->code->marks, instruction->is.address, MARK_PINNED);
-	part->has_jump_table = true;
-}
-
-static void note_instruction(struct sweep *sweep, struct part *part,
-			     const struct body_instruction *instruction)
-{
-	const struct instruction *is = &instruction->is;
-
-	if (is->operand == OPERAND_CODE)
-		note_transfer(sweep, part, instruction);
-	else if (is->operand != OPERAND_NONE)
-		note_reference(sweep, part, is);
-
-	if (is->flow == FLOW_CALL) {
-		enum import_role role = code_hook_called(sweep->code, is);
-
-		note_retpoline(sweep->code, part, *is);
-		part->calls_without_frame |= !ARCH_ENTRY_FRAME.offset && !instruction->in_frame;
-		part->calls_mcount |= role == IMPORT_MCOUNT;
-		part->reports_itself |= role == IMPORT_ENTRY_REPORT;
-	} else if (is->flow == FLOW_RETURN) {
-		part->can_leave = true;
-	} else if (is->dispatches) {
-		pin_all_within(sweep, part);
-	} else if (is->flow == FLOW_JUMP && is->operand != OPERAND_CODE) {
-		part->can_leave |= !instruction->in_frame;
-	}
-}
-
-static void note_padding(struct sweep *sweep, const struct instruction *filler)
-{
-	size_t count = sweep->paddings.count;
-
-	if (count && sweep->paddings.items[count - 1].end == filler->address)
-		sweep->paddings.items[count - 1].end = instruction_end(filler);
-	else
-		array_push(&sweep->paddings,
-			   (struct padding){ filler->address, instruction_end(filler) });
-}
-
-/* Filler is dead after an instruction that does not go on, until something jumps into it. */
-static void find_padding(struct sweep *sweep, struct part *part)
-{
-	bool is_gap = part->kind == PART_GAP;
-	bool trusted = is_gap || (!part->undecodable && !part->refers_to_itself);
-	bool dead = is_gap && sweep->swept_to == part->start && !sweep->fall.from;
-	uint64_t expected = part->start;
-	const struct body_instruction *last = NULL;
-
-	array_for_each(instruction, &sweep->body.instructions) {
-		trusted &= instruction->is.address == expected;
-		expected = instruction_end(&instruction->is);
-		if (instruction->is.flow != FLOW_FILLER) {
-			dead = !instruction_falls_through(&instruction->is);
-			trusted &= !is_gap;
-			last = instruction;
-		} else if (dead && trusted) {
-			note_padding(sweep, &instruction->is);
-		}
-	}
-	/* A compiler's call at the very end does not return. */
-	if (last && (dead || (last->is.flow == FLOW_CALL && last->in_frame)))
-		sweep->fall.from = NULL;
-	else if (last || !is_gap)
-		sweep->fall = (struct edge){ .from = part,
-					     .kind = EDGE_FALL,
-					     .in_frame = last && last->in_frame && !is_gap,
-					     .frame_is_inferred = sweep->body.frame_is_inferred };
-}
-
-/* A call to its own middle, to replace the return address that this pushes. */
-static bool is_retpoline(const struct part *part, const struct instruction *first)
-{
-	return first->flow == FLOW_CALL && first->operand == OPERAND_CODE &&
-	       first->target > instruction_end(first) && first->target < part->end;
-}
-
-/* Whether a gap is more than the start-up files' few helpers, and is neither data nor a PLT. */
-static bool hides_functions(const struct part *gap, const struct body *body)
-{
-	if (gap->calls_mcount)
-		return true;
-	if (gap->end - gap->start < LONG_GAP_BYTES * (1 + body->undecodable_bytes))
-		return false;
-	array_for_each(instruction, &body->instructions)
-		if (instruction->is.flow == FLOW_RETURN)
-			return true;
-	return false;
-}
-
-static void sweep_part(struct sweep *sweep, struct part *part)
-{
-	struct body *body = &sweep->body;
-	bool retpoline;
-
-	if (sweep->fall.from && part->kind != PART_GAP && sweep->swept_to == part->start) {
-		sweep->fall.to = part->start;
-		array_push(&sweep->edges, sweep->fall);
-	}
-	if (part->kind == PART_DATA)
-		return;
-	body_read(body, sweep->code->image, part);
-	array_for_each(instruction, &body->instructions)
-		note_instruction(sweep, part, instruction);
-	if (part->uses_imports && !sweep->code->calls_without_plt)
-		sweep->code->calls_without_plt = has_paired_call(sweep->code, body);
-	if (!part->inner)
-		unwind_read_landing_pads(sweep->code->image, &body->unwind, &sweep->landing_pads);
-
-	part->undecodable = body->undecodable_bytes || !body->instructions.count;
-	part->hides_functions = part->kind == PART_GAP && hides_functions(part, body);
-	part->reads_return_address = body->reads_return_address &&
-				     !(body->reads_only_for_first_call && part->calls_mcount);
-	part->reads_return_address |= part->calls_without_frame;
-	part->callers_read = body->callers_read;
-	retpoline = body->instructions.count && is_retpoline(part, &body->instructions.items->is);
-	sweep->code->has_retpolines |= retpoline;
-	sweep->code->calls_without_plt |= retpoline;
-	if (part->kind == PART_FUNCTION && (!body->starts_like_function || retpoline))
-		part->kind = PART_FRAGMENT;
-	find_padding(sweep, part);
-	sweep->swept_to = part->end;
-}
+typedef ARRAY(struct sweep) sweep_list;
 
 static void pin_words(struct code *code, const GElf_Phdr *segment)
 {
@@ -367,51 +89,93 @@ static int compare_jumps(const void *a, const void *b)
 	return ORDER(((const struct jump_back *)a)->to, ((const struct jump_back *)b)->to);
 }
 
-static void pin_entries(struct sweep *sweep)
+static void pin_entries(struct code *code, const edge_list *edges, const sweep_list *sweeps)
 {
-	struct code *code = sweep->code;
-
 	array_for_each(part, &code->parts)
 		if (part->kind != PART_GAP)
 			marks_add(&code->marks, part->start, MARK_PINNED);
-	array_for_each(edge, &sweep->edges)
+	array_for_each(edge, edges)
 		marks_add(&code->marks, edge->to,
 			  MARK_JUMPED_TO | (keep_as_jump_back(code, edge) ? 0 : MARK_PINNED));
 	array_sort(&code->jumps_back, compare_jumps);
-	array_for_each(target, &sweep->call_targets)
-		marks_add(&code->marks, *target, MARK_PINNED);
-	array_for_each(pad, &sweep->landing_pads)
-		marks_add(&code->marks, *pad, MARK_PINNED);
+	array_for_each(sweep, sweeps) {
+		array_for_each(target, &sweep->call_targets)
+			marks_add(&code->marks, *target, MARK_PINNED);
+		array_for_each(pad, &sweep->landing_pads)
+			marks_add(&code->marks, *pad, MARK_PINNED);
+	}
 	if (code->is_whole)
 		array_for_each(symbol, &module_symbols(code->module)->symbols)
 			marks_add(&code->marks, symbol->address, MARK_PINNED);
 }
 
-void sweep_code(struct code *code)
+static sweep_list divide(struct code *code)
 {
-	struct sweep sweep = { .code = code };
+	sweep_list sweeps = { 0 };
+	uint64_t bytes = 0;
 
 	array_for_each(part, &code->parts) {
-		code_pass(code, part);
-		sweep_part(&sweep, part);
+		if (!sweeps.count || (bytes >= STRETCH_BYTES && sweep_may_begin(part))) {
+			array_push(&sweeps, (struct sweep){ code, .first = part });
+			bytes = 0;
+		}
+		sweeps.items[sweeps.count - 1].end = part + 1;
+		bytes += part->end - part->start;
 	}
+	return sweeps;
+}
+
+static void sweep_one(void *sweeps, size_t at)
+{
+	sweep_stretch((struct sweep *)sweeps + at);
+}
+
+/* Returns the edges, in the order of their parts. */
+static edge_list join(struct code *code, const sweep_list *sweeps)
+{
+	edge_list edges = { 0 };
+
+	array_for_each(sweep, sweeps) {
+		if (sweep->end < code->parts.items + code->parts.count)
+			sweep_fall_into(sweep, sweep->end);
+		array_for_each(edge, &sweep->edges)
+			array_push(&edges, *edge);
+		array_free(&sweep->edges);
+		code->calls_without_plt |= sweep->calls_without_plt;
+		code->has_retpolines |= sweep->has_retpolines;
+	}
+	return edges;
+}
+
+static void free_padding(struct marks *marks, const struct padding *padding)
+{
+	for (uint64_t at = padding->start; at < padding->end && !marks_at(marks, at); at++)
+		marks_add(marks, at, MARK_FREE);
+}
+
+void sweep_code(struct code *code)
+{
+	sweep_list sweeps = divide(code);
+	edge_list edges;
+
+	run_in_parallel(sweeps.count, sweep_one, sweeps.items);
+	edges = join(code, &sweeps);
 	if (code->is_whole) {
 		pin_pointers(code);
 		take_labelled_faults(code);
 	}
 	if (dynamic_relocates_code(module_dynamic(code->module)))
 		take_relocated_bytes(code);
-	sweep_classify(code, &sweep.edges);
+	sweep_classify(code, &edges);
 	sweep_mark_callers(code);
-	pin_entries(&sweep);
-	array_for_each(padding, &sweep.paddings)
-		for (uint64_t at = padding->start; at < padding->end && !marks_at(&code->marks, at);
-		     at++)
-			marks_add(&code->marks, at, MARK_FREE);
-
-	body_free(&sweep.body);
-	array_free(&sweep.edges);
-	array_free(&sweep.paddings);
-	array_free(&sweep.landing_pads);
-	array_free(&sweep.call_targets);
+	pin_entries(code, &edges, &sweeps);
+	array_for_each(sweep, &sweeps) {
+		array_for_each(padding, &sweep->paddings)
+			free_padding(&code->marks, padding);
+		array_free(&sweep->paddings);
+		array_free(&sweep->landing_pads);
+		array_free(&sweep->call_targets);
+	}
+	array_free(&edges);
+	array_free(&sweeps);
 }
