@@ -26,10 +26,11 @@ $(SKELETON_USERS:%=$(BUILD)/obj/%.o) $(SKELETON_USERS:%=tidy/%): $(SKELETONS)
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 
 SYSCALL_NAMES := $(BUILD)/generated/syscall_names.inc
-$(SYSCALL_NAMES): $(COMPILE_STAMP)
+# Some numbers are given by way of other macros.
+$(SYSCALL_NAMES): $(COMPILE_STAMP) bpf/rules.mk
 	@mkdir -p $(@D)
 	$(CC) -dM -E -include asm/unistd.h - </dev/null | \
-		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+		sed -En '/__NR_(syscalls|arch_specific_syscall) /d; s/^#define (__NR_([a-z0-9_]*)) .*/[\1] = "\2",/p' >$@
 $(BUILD)/obj/user/capture/kernel/syscall_names.c.o tidy/user/capture/kernel/syscall_names.c: \
 	$(SYSCALL_NAMES)
 

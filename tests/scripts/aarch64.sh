@@ -81,6 +81,8 @@ test_the_kernel() {
 	END
 	expect_visits -d visits.data
 	expect_wakers -d visits.data
+	tree -d visits.data >visited
+	expect_match visited 'sys_mmap\('
 	tree -d probes.data >fired
 	expect_match fired 'shop:sale \(arg1=-3 arg2=200 arg3=-7 arg4=42\)'
 	expect_match fired 'shop:stock \(arg1=9 arg2=2.500000\)'

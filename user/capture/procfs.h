@@ -36,6 +36,8 @@ bool procfs_sleeping_call(pid_t tid, struct sleeping_call *seen);
 /* Of /proc/PID/stat, numbered as in proc(5). */
 enum procfs_stat_field {
 	STAT_FLAGS = 9,
+	STAT_USER_TICKS = 14,
+	STAT_KERNEL_TICKS = 15,
 	STAT_START_TICKS = 22,
 	STAT_EXIT_CODE = 52,
 };

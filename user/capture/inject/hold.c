@@ -223,7 +223,7 @@ int hold_all(struct hold *hold, const struct tracee *tracee)
 
 	begin(hold, tracee);
 	while ((added = seize_others(hold)) > 0) {
-		if (collect(hold, hold->started_ns + patience_ns))
+		if (collect(hold, monotonic_ns() + patience_ns))
 			continue;
 		release_stopped(hold);
 		if (!collect(hold, monotonic_ns() + LAST_PATIENCE_NS))

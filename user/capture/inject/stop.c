@@ -8,10 +8,11 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "user/base/clock.h"
+#define NAP_US 500
 
-#define SLEEP_PATIENCE_NS (5 * NS_PER_MS)
-#define NAP_US 100
+/* One that runs all the while is stopped anyway: later if it mostly runs in the kernel. */
+#define USER_NAPS 8
+#define KERNEL_NAPS 32
 
 static int count_sleeps(pid_t tid)
 {
@@ -33,15 +34,22 @@ static bool is_seen_asleep(struct held_thread *thread)
 	return procfs_sleeping_call(thread->tid, &thread->seen);
 }
 
+static bool is_due(pid_t tid, int naps)
+{
+	if (naps == USER_NAPS)
+		return procfs_stat(tid, tid, STAT_USER_TICKS) >
+		       procfs_stat(tid, tid, STAT_KERNEL_TICKS);
+	return naps == KERNEL_NAPS;
+}
+
 void stop_ask(struct held_thread *threads, size_t count)
 {
-	const uint64_t deadline_ns = monotonic_ns() + SLEEP_PATIENCE_NS;
 	size_t left = count;
 
-	for (bool is_due = false; left; is_due = monotonic_ns() > deadline_ns) {
+	for (int naps = 0; left; naps++) {
 		for (struct held_thread *thread = threads; thread < threads + count; thread++) {
-			if (thread->is_asked ||
-			    (ARCH_REPLAYS_CALLS && !is_seen_asleep(thread) && !is_due))
+			if (thread->is_asked || (ARCH_REPLAYS_CALLS && !is_seen_asleep(thread) &&
+						 !is_due(thread->tid, naps)))
 				continue;
 			ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 			thread->is_asked = true;

@@ -1,6 +1,7 @@
 /* Names system calls from the kernel headers that weft was built with. */
 #include "user/capture/kernel/syscall_names.h"
 
+#include <asm/unistd.h>
 #include <stdio.h>
 
 #include "bpf/kernel_records.h"
