@@ -135,7 +135,7 @@ static __always_inline void scratch_keep_result(struct scratch *scratch, struct 
 {
 	uint64_t slot = PT_REGS_SP(regs) + keeping->slot;
 
-	if (RESULT_ADDRESS_REGISTER && keeping->is_wanted)
+	if (keeping->is_wanted)
 		*kept_for(scratch, slot) = (struct kept_result){
 			slot,
 			keeping->is_disturbed ? 0 : scratch->registers[RESULT_ADDRESS_REGISTER]

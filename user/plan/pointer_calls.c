@@ -139,7 +139,7 @@ size_t pointer_paired_call(const struct code *code, const struct body *body, siz
 {
 	const struct body_instruction *all = body->instructions.items;
 
-	if (ARCH_CALLS_THROUGH_MEMORY || !arch_loads_pointer(&all[load].is))
+	if (!arch_loads_pointer(&all[load].is) || ARCH_CALLS_THROUGH_MEMORY)
 		return 0;
 	for (size_t at = load + 1; at < body->instructions.count; at++) {
 		unsigned int use = arch_pointer_use(&all[load].is, &all[at].is);

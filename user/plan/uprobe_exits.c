@@ -34,10 +34,12 @@ static bool leave(struct uprobe_draft *draft, const struct part *part,
 static bool is_hidden_return(const struct uprobe_draft *draft, uint64_t address)
 {
 	struct instruction found;
+	const uint8_t *bytes;
 	size_t size;
-	const uint8_t *bytes =
-		ARCH_HAS_HIDDEN_RETURNS ? image_bytes(draft->code->image, address, &size) : NULL;
 
+	if (!ARCH_HAS_HIDDEN_RETURNS)
+		return false;
+	bytes = image_bytes(draft->code->image, address, &size);
 	return bytes && arch_decode(bytes, size, address, &found) && found.flow == FLOW_RETURN &&
 	       arch_uprobe_cost(&found, false) == UPROBE_IMPOSSIBLE;
 }
