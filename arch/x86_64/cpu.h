@@ -61,6 +61,7 @@ struct frame_memory {
 	int32_t offset_at_branch;
 	uint16_t base_at_branch;
 	bool has_pushed;
+	bool has_table; /* the next rule comes from one */
 	uint16_t frame_pointers; /* a bit for each register that holds one */
 	uint8_t frames_up[16]; /* and whose it is */
 	int32_t frame_variable; /* where its own frame pointer is kept in its frame, or 0 */

@@ -190,13 +190,24 @@ void arch_walk_to(struct frame_walk *walk, struct instruction *instruction,
 		  const struct frame_rule *table)
 {
 	(void)instruction;
+	walk->memory.has_table = table;
 	if (table)
 		walk->rule = *table;
 }
 
+/* Few instructions matter, and this finds that out with branches that are easy to predict. */
 void arch_walk_frame(struct frame_walk *walk, const struct instruction *instruction)
 {
-	note_reads(walk, instruction);
-	follow_chain(walk, instruction);
-	infer_rule(walk, instruction);
+	const struct encoding *encoding = &instruction->encoding;
+	const bool has_pointers = has_frame_pointer(walk->rule) || walk->memory.frame_pointers ||
+				  walk->memory.follows_chain;
+
+	if (has_pointers || frame_is_as_at_entry(walk->rule) ||
+	    encoding->displacement == (int64_t)walk->rule.offset - WORD ||
+	    encoding->opcode == OP_RETURN_POPPING)
+		note_reads(walk, instruction);
+	if (has_pointers)
+		follow_chain(walk, instruction);
+	if (!walk->memory.has_table || !walk->memory.has_pushed)
+		infer_rule(walk, instruction);
 }
