@@ -4,7 +4,7 @@
 # For each program: its argument for a short run and for a long one, and a function that is worth a look.
 declare -A UNTUNED=([regex]='80 20000 std::__regex_replace' [words]='200 50000 alloc::fmt::format::format_inner'
 	[disasm]='150 40000 cs_disasm' [jobs]='8 200 height' [shell]='2 150 expand_word_internal'
-	[clang]='jobs.c regex.cpp llvm::FPPassManager::runOnFunction')
+	[clang]='0 2 llvm::FPPassManager::runOnFunction')
 
 # For each way to read a trace, the ratio to reach on a long run. FUNCTION is the program's.
 UNTUNED_READERS=('20 report' '20 graph' '10 replay' '10 report -F FUNCTION' '10 graph FUNCTION'
@@ -23,7 +23,7 @@ use_untuned() {
 	regex | jobs) OPTIONS=() ;;
 	shell) PROGRAM=(bash "$ROOT/bench/untuned/pipes.sh" "$argument") ;;
 	clang)
-		PROGRAM=(clang-14 -S -o - "$ROOT/bench/untuned/$argument")
+		PROGRAM=(clang-14 "-O$argument" -g -S -o - "$ROOT/bench/untuned/jobs.c")
 		OPTIONS=(--no-libcall -P .@libLLVM-14)
 		;;
 	esac

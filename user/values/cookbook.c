@@ -7,8 +7,7 @@
 #include "user/base/message.h"
 #include "user/symbols/dwarf.h"
 #include "user/symbols/variables.h"
-#include "user/values/dwarf_type.h"
-#include "user/values/prototypes.h"
+#include "user/values/signatures.h"
 
 struct row {
 	uint16_t number;
@@ -33,8 +32,7 @@ struct cookbook {
 	const struct filter_options *filter;
 	bool captures;
 	bool source_lines;
-	struct prototype *builtin;
-	struct dwarf_types types;
+	struct signatures signatures;
 	ARRAY(struct page) pages; /* by site */
 	struct watch watches[WATCH_LIMIT];
 	ARRAY(struct capture_step) table;
@@ -77,7 +75,8 @@ struct cookbook *cookbook_create(struct value_options *options, const struct fil
 	book->filter = filter;
 	book->captures = captures;
 	book->source_lines = source_lines;
-	book->types.pool = &book->options->pool;
+	book->signatures.given = book->options->prototypes;
+	book->signatures.types.pool = &book->options->pool;
 	if (captures)
 		array_push(&book->table, (struct capture_step){ .action = CAPTURE_ROW });
 	return book;
@@ -97,8 +96,7 @@ void cookbook_destroy(struct cookbook *book)
 	array_free(&book->pages);
 	array_free(&book->table);
 	hash_destroy(book->rows, free);
-	dwarf_types_free(&book->types);
-	prototypes_free(&book->builtin);
+	signatures_free(&book->signatures);
 	value_options_free(&book->no_options);
 	free(book);
 }
@@ -212,67 +210,6 @@ struct value_wishes cookbook_wishes(struct cookbook *book, const struct trace_fu
 	return wishes;
 }
 
-/* glibc has variants of a function under names such as open64 and __isoc99_sscanf. */
-static const struct signature *find_builtin(struct cookbook *book, const char *name)
-{
-	const struct signature *found;
-	char *plain;
-
-	if (!book->builtin)
-		prototypes_read_builtin(&book->builtin, book->types.pool);
-	if (!strncmp(name, "__isoc", strlen("__isoc")) && strchr(name + 2, '_'))
-		name = strchr(name + 2, '_') + 1;
-	found = prototypes_find(book->builtin, name);
-	if (found || strlen(name) <= 2 || strcmp(name + strlen(name) - 2, "64") != 0)
-		return found;
-	plain = must_format("%.*s", (int)strlen(name) - 2, name);
-	found = prototypes_find(book->builtin, plain);
-	free(plain);
-	return found;
-}
-
-static bool is_c_library(const struct module *module)
-{
-	const char *soname = dynamic_soname(module_dynamic(module));
-
-	return !strcmp(soname, "libc.so.6") || !strcmp(soname, "libm.so.6");
-}
-
-static bool read_dwarf(struct cookbook *book, struct module *module,
-		       const struct trace_function *function, struct signature *signature)
-{
-	const struct symbol *symbol;
-	Dwarf_Die die;
-
-	if (!dwarf_index_function(module_dwarf(module), function->address, &die))
-		return false;
-	/* An IFUNC's address is that of its resolver. */
-	symbol = symbol_table_at(module_symbols(module), function->address);
-	for (; symbol && function->flags & FUNCTION_LIBRARY_CALL;
-	     symbol = symbol_table_alias(module_symbols(module), symbol))
-		if (symbol->kind == SYMBOL_RESOLVER)
-			return false;
-	return dwarf_signature(&book->types, &die, function->address, function->name, signature);
-}
-
-/* Returns a prototype, or @spare filled from DWARF, or NULL. */
-static const struct signature *find_signature(struct cookbook *book, struct module *module,
-					      const struct trace_function *function, bool is_named,
-					      struct signature *spare)
-{
-	const struct signature *found = prototypes_find(book->options->prototypes, function->name);
-	bool is_call = function->flags & FUNCTION_LIBRARY_CALL;
-
-	/* A program's own function may share a name, but not a prototype, with one of libc's. */
-	if (!found && (is_call || is_c_library(module)))
-		found = find_builtin(book, function->name);
-	/* Unpacking libc's debug file, where there is one, would slow every start with -a. */
-	if (!found && (is_named || !is_call || !is_c_library(module)) &&
-	    read_dwarf(book, module, function, spare))
-		found = spare;
-	return found || strcmp(function->name, "main") != 0 ? found : find_builtin(book, "main");
-}
-
 static void add_group(struct recipe *recipe, enum shape_role role, const spec_list *specs,
 		      const struct parameter *known, size_t known_count)
 {
@@ -290,7 +227,7 @@ static void add_hidden(struct cookbook *book, struct recipe *recipe, unsigned nu
 		       const struct signature *signature)
 {
 	struct parameter argument =
-		parameter_at(type_scalar(book->types.pool, VALUE_INTEGER, POINTER_BYTES),
+		parameter_at(type_scalar(&book->options->pool, VALUE_INTEGER, POINTER_BYTES),
 			     abi_nth_argument(ABI_INTEGER, number - 1));
 
 	array_for_each(known, &signature->arguments)
@@ -312,10 +249,10 @@ static void find_variable(struct cookbook *book, struct watch *watch, struct mod
 	if (!symbol || symbol->address > UINT32_MAX)
 		return;
 	if (dwarf_index_variable(module_dwarf(module), symbol->address, &die))
-		type = dwarf_type_of(&book->types, &die);
+		type = dwarf_type_of(&book->signatures.types, &die);
 	else if (symbol->size && symbol->size <= POINTER_BYTES &&
 		 !(symbol->size & (symbol->size - 1)))
-		type = type_scalar(book->types.pool, VALUE_SIGNED, symbol->size);
+		type = type_scalar(&book->options->pool, VALUE_SIGNED, symbol->size);
 	if (!type)
 		return;
 	watch->found = true;
@@ -333,7 +270,7 @@ static void add_watches(struct cookbook *book, struct recipe *recipe, struct mod
 		if (!name && !watch->found) {
 			watch->found = true;
 			watch->variable = parameter_at(
-				type_scalar(book->types.pool, VALUE_SIGNED, sizeof(int)),
+				type_scalar(&book->options->pool, VALUE_SIGNED, sizeof(int)),
 				(struct capture_step){ .action = CAPTURE_CPU });
 		}
 		if (name && executable && watch->module != executable)
@@ -382,8 +319,8 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 	struct signature spare = { 0 };
 	const struct signature *signature =
 		order.known_arguments || order.known_result || order.hidden ?
-			find_signature(book, module, function, order.askers.count || order.hidden,
-				       &spare) :
+			signatures_find(&book->signatures, module, function,
+					order.askers.count || order.hidden, &spare) :
 			NULL;
 	struct recipes recipes = { .entry.without_floats = vantage == BY_PROBE,
 				   .exit.without_floats = vantage == BY_PROBE };
