@@ -12,6 +12,7 @@ UNTUNED_READERS=('20 report' '20 graph' '10 replay' '10 report -F FUNCTION' '10 
 	'8 dump --chrome' '20 dump --flame-graph' '20 dump --graphviz' '2 script -S totals.py')
 
 # Sets PROGRAM, OPTIONS and FUNCTION for the program $1, to be run small or large.
+# shellcheck disable=SC2034 # race() reads them
 use_untuned() {
 	local small large argument
 

@@ -211,11 +211,13 @@ static void append_rare(struct trace_stream *stream, const struct event *event)
 	uint64_t units = MAX(stream->last_units, event->time_ns / unit_ns);
 	uint64_t delta = units - stream->last_units;
 	struct bytes *deltas = &stream->columns[COLUMN_DELTAS];
+	struct event *frames;
 
 	if (event_pops(event->kind) ? !stream->depth : !keep_spare_frames(stream)) {
 		writer_fail(stream->writer, event_pops(event->kind) ? -EINVAL : -ENOMEM);
 		return;
 	}
+	frames = BYTES_ITEMS(&stream->frames, struct event);
 	stream->last_units = units;
 	deltas->data[deltas->size++] = (uint8_t)MIN(delta, DELTA_LONG);
 	if (delta >= DELTA_LONG)
@@ -238,8 +240,8 @@ static void append_rare(struct trace_stream *stream, const struct event *event)
 	if (event->kind == EVENT_STACK)
 		stream->stack_id = event->value;
 	if (event_pushes(event->kind))
-		BYTES_ITEMS(&stream->frames, struct event)
-		[stream->depth++] = (struct event){ units * unit_ns, event->kind, event->value };
+		frames[stream->depth++] =
+			(struct event){ units * unit_ns, event->kind, event->value };
 	stream->depth -= event_pops(event->kind);
 	stream->lowest_depth = MIN(stream->lowest_depth, stream->depth);
 }

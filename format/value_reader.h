@@ -1,6 +1,8 @@
 /* Reads a set of values back, field by field. */
 #pragma once
 
+#include <string.h>
+
 #include "format/value.h"
 
 /* One field's value, read back. */
@@ -69,13 +71,16 @@ static inline void value_take_bytes(struct value_reader *reader, struct value *v
 static inline uint64_t value_take_number(struct value_reader *reader, struct value *value,
 					 size_t size)
 {
-	const uint32_t *words = reader->words;
-	uint64_t number;
+	uint64_t number = 0;
 
 	value_take_bytes(reader, value, size);
 	if (!value->length)
 		return 0;
-	number = size > sizeof(*words) ? (uint64_t)words[1] << 32 | words[0] : words[0];
+	/* Copies of a fixed size are single loads. */
+	if (size > sizeof(uint32_t))
+		memcpy(&number, value->bytes, sizeof(number));
+	else
+		memcpy(&number, value->bytes, sizeof(uint32_t));
 	return size < sizeof(number) ? number & ((UINT64_C(1) << 8 * size) - 1) : number;
 }
 

@@ -1,4 +1,5 @@
-// Matches and rewrites lines with std::regex: deep recursion, and long names. Takes a number of lines.
+// Matches and rewrites lines with std::regex: deep recursion, and long names. Takes a number of
+// lines.
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -17,10 +18,10 @@ try {
 
 	for (long i = 0; i < lines; i++) {
 		seed = seed * 1103515245 + 12345;
-		const std::string line = std::string(verbs[seed >> 30]) + " /shelf" +
-					 std::to_string(seed >> 24 & 63) + "/" +
-					 std::to_string(seed % 100000) + (seed & 64 ? "?all=yes " : " ") +
-					 std::to_string(200 + (seed >> 8) % 300);
+		const std::string line =
+			std::string(verbs[seed >> 30]) + " /shelf" +
+			std::to_string(seed >> 24 & 63) + "/" + std::to_string(seed % 100000) +
+			(seed & 64 ? "?all=yes " : " ") + std::to_string(200 + (seed >> 8) % 300);
 		std::smatch parts;
 
 		if (std::regex_match(line, parts, request))

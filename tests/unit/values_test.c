@@ -42,25 +42,25 @@ static void send_batches(const event_list *events, batch_sink_fn *sink, void *co
 	ARRAY(struct value_set) sets = { 0 };
 	ARRAY(uint32_t) words = { 0 };
 
-	for (size_t at = 0, end = 0; at <= events->count; at++) {
-		const struct event *event = events->items + at;
+	for (size_t at = 0; at < events->count;) {
+		const size_t end = at + 1 + random_below(at % 2 ? 5 : 3000);
 
-		if (at == events->count || (at >= end && event->kind != EVENT_WORD)) {
-			sink(context, &(struct batch){ others.items, others.count, sets.items,
-						       sets.count, words.items });
-			others.count = sets.count = words.count = 0;
-			end = at + 1 + random_below(at % 2 ? 5 : 3000);
+		while (at < MIN(end, events->count)) {
+			const struct event *event = &events->items[at++];
+			struct value_set set = { event->value, others.count, 0 };
+
+			for (; at < events->count && events->items[at].kind == EVENT_WORD; at++) {
+				array_push(&words, events->items[at].value);
+				set.word_count++;
+			}
+			if (event->kind == EVENT_VALUES)
+				array_push(&sets, set);
+			else
+				array_push(&others, *event);
 		}
-		if (at == events->count)
-			break;
-		if (event->kind == EVENT_WORD) {
-			array_push(&words, event->value);
-			sets.items[sets.count - 1].word_count++;
-		} else if (event->kind == EVENT_VALUES) {
-			array_push(&sets, (struct value_set){ event->value, others.count, 0 });
-		} else {
-			array_push(&others, *event);
-		}
+		sink(context, &(struct batch){ others.items, others.count, sets.items, sets.count,
+					       words.items });
+		others.count = sets.count = words.count = 0;
 	}
 	array_free(&others);
 	array_free(&sets);
@@ -257,11 +257,48 @@ static void details_are_formatted(void **state)
 		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT in=box{text=?, code=?}");
 }
 
+/* Few words and shapes, so that sets come back often, and nearly alike. */
+static void remembered_texts_are_the_fresh_ones(void **state)
+{
+	struct value_field fields[20];
+	struct value_shape shapes[COUNT_OF(fields)];
+	const struct trace_catalog catalog = { .shapes = shapes };
+	const struct session session = { &(struct session_options){ 0 }, .catalog = &catalog };
+	struct value_memo *memo = value_memo_create();
+	struct bytes fresh = { 0 }, remembered = { 0 };
+
+	(void)state;
+	for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
+		fields[i] =
+			(struct value_field){ .type = i % 2 ? VALUE_HEX : VALUE_SIGNED, .size = 4 };
+		shapes[i] = (struct value_shape){ SHAPE_RESULT, i + 1, fields };
+	}
+	for (int round = 0; round < 50000; round++) {
+		uint32_t words[COUNT_OF(fields)], shape = random_below(COUNT_OF(shapes));
+		const size_t count = shape + random_below(2);
+		struct event events[1 + COUNT_OF(words)];
+
+		for (size_t i = 0; i < count; i++)
+			words[i] = random_below(8) ? (uint32_t)(round / 1000 % 2) << 31 : 1;
+		values_spell(events, 0, shape, words, count);
+		fresh.size = remembered.size = 0;
+		format_shape(&fresh, &shapes[shape], words, count, DEMANGLE_SIMPLE);
+		format_roles(&(struct value_texts){ .of_role[SHAPE_RESULT] = &remembered },
+			     &session, memo, events, events + 1 + count);
+		assert_int_equal(remembered.size, fresh.size);
+		assert_memory_equal(remembered.data, fresh.data, fresh.size);
+	}
+	bytes_free(&fresh);
+	bytes_free(&remembered);
+	free(memo);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(values_stay_with_their_owners),
 		cmocka_unit_test(batches_are_woven_back),
+		cmocka_unit_test(remembered_texts_are_the_fresh_ones),
 		cmocka_unit_test(details_are_formatted),
 	};
 

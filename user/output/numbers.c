@@ -122,7 +122,8 @@ char *put_decimal(char *at, uint64_t number, int width)
 	if (width) {
 		int length = 1;
 
-		for (uint64_t power = 10; length < width && number >= power; power *= 10)
+		for (uint64_t power = 1, tenth = number / 10; length < width && tenth >= power;
+		     power *= 10)
 			length++;
 		at = put_spaces(at, (size_t)(width - length));
 	}
