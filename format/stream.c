@@ -95,7 +95,8 @@ static void write_chunk(struct trace_stream *stream, bool is_full)
 {
 	struct record_summary *chunk = &stream->chunk;
 
-	assistant_await(&stream->writer->assistant, chunk->task);
+	if (!is_full)
+		assistant_await(&stream->writer->assistant, chunk->task);
 	if (!stream->columns[COLUMN_DELTAS].size || trace_writer_error(stream->writer))
 		return;
 	if (stream->exits) {

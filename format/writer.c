@@ -231,6 +231,8 @@ void writer_put_chunk(struct trace_writer *writer, struct record_summary *summar
 				 i == COLUMN_DELTAS ? PACK_NOISE : PACK_REPEATS);
 	}
 	packer_end(packer, summary);
+	if (columns != writer->assistant.columns)
+		assistant_await(&writer->assistant, summary->task);
 
 	pthread_mutex_lock(&writer->lock);
 	writer_put_catalog(writer);

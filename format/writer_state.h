@@ -37,7 +37,7 @@ void writer_fail(struct trace_writer *writer, int error);
 /* Writes the entries that have been gathered. The caller holds the lock. */
 void writer_put_catalog(struct trace_writer *writer);
 
-/* Compresses @columns on the calling thread, and writes them. */
+/* Compresses @columns on the calling thread, and writes them after the task's earlier chunks. */
 void writer_put_chunk(struct trace_writer *writer, struct record_summary *summary,
 		      const struct bytes columns[COLUMN_COUNT]);
 

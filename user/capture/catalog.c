@@ -14,6 +14,10 @@
 #include "user/capture/program.h"
 #include "user/plan/allocators.h"
 
+/* Without these it lies a power of two from known_sites, and their first lines miss the L1 cache.
+ */
+#define SPARE_RECIPES 8192
+
 #define NOT_IN_TRACE UINT32_MAX
 #define GAP_LIMIT 20
 
@@ -95,7 +99,8 @@ struct catalog *catalog_create(const struct record_options *options, struct modu
 	catalog->filter_options = options->filter;
 	catalog->cookbook = plan.cookbook = cookbook_create(options->values, options->filter);
 	if (cookbook_captures(catalog->cookbook))
-		catalog->recipes = must_calloc(TRACE_NUMBER_LIMIT, sizeof(*catalog->recipes));
+		catalog->recipes =
+			must_calloc(TRACE_NUMBER_LIMIT + SPARE_RECIPES, sizeof(*catalog->recipes));
 	catalog->planner = planner_create(&plan, on_skip, catalog);
 	/* It never moves, so that pairing reads it without the lock. Untouched pages are free. */
 	catalog->known_sites = must_calloc(SITE_ID_LIMIT, sizeof(uint32_t));

@@ -8,7 +8,7 @@
 /* The tight loop adds at most two events for each of a block's between two checks for room. */
 #define BLOCK_EVENTS (BLOCK_BYTES / RAW_BYTES)
 
-/* A set may begin for as long as there are fewer. */
+/* A set may begin for as long as there are fewer; and a block's shortcuts come on top. */
 #define BATCH_WORDS 4096
 
 struct nesting {
@@ -17,7 +17,8 @@ struct nesting {
 	size_t count, set_count, word_count;
 	struct event events[3 * BLOCK_EVENTS];
 	struct value_set sets[2 * BLOCK_EVENTS];
-	uint32_t words[BATCH_WORDS + VALUE_WORD_LIMIT];
+	uint32_t words[BATCH_WORDS + VALUE_WORD_LIMIT +
+		       BLOCK_EVENTS / 2 * SHORTCUT_PIECES * POINTER_WORDS];
 };
 
 static inline void nesting_begin(struct nesting *nesting, struct pairing *pairing)

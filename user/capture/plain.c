@@ -122,47 +122,96 @@ static inline void attach(struct cursor *at, const struct nesting *nesting, uint
 	at->words += word_count;
 }
 
-/* Takes the RAW_VALUES at @event. Returns the room of its sample, in events; 0 as above. */
-static inline size_t take_values(struct cursor *at, uint64_t time_ns, uint64_t sp, uint32_t site,
-				 const struct pairing *pairing, struct pair_workspace *workspace,
-				 const struct raw_event *event, const struct raw_event *end)
+static inline const struct recipes *recipes_of(const struct pair_workspace *workspace,
+					       uint32_t function)
 {
-	const struct nesting *nesting = &workspace->nesting;
-	const char *bytes = (const char *)(event + 1) + sizeof(struct sample);
+	return function != NO_FUNCTION ? workspace->recipes[function] : NULL;
+}
+
+static inline bool may_leave(const struct cursor *at, uint64_t sp)
+{
+	return at->top->kind == FRAME_CALL && at->top->sp == sp;
+}
+
+static inline bool enter(struct cursor *at, uint64_t time_ns, uint64_t sp, uint32_t function,
+			 const struct pairing *pairing)
+{
+	return !unlikely(sp >= at->top->sp || !in_window(pairing, sp)) &&
+	       push(at, time_ns, sp, function, FRAME_CALL);
+}
+
+/* Whether @shortcut is for the sample at @sample, whose head is @word; if so it copies that. */
+static inline bool copy_short(const struct cursor *at, struct pair_workspace *workspace,
+			      const struct shortcut *shortcut, uint64_t word,
+			      const struct raw_event *sample, const struct raw_event *end)
+{
+	return (word | SAMPLE_KIND_BITS) == shortcut->head && sample + shortcut->room <= end &&
+	       sampler_copy(&workspace->sampler, shortcut, (const char *)sample + sizeof(word),
+			    at->words);
+}
+
+/* Takes a RAW_VALUES that has a shortcut. Returns the room of its @sample, in events; 0 as above.
+ */
+static inline size_t take_short(struct cursor *at, uint64_t time_ns, uint64_t sp, uint32_t site,
+				const struct pairing *pairing, struct pair_workspace *workspace,
+				const struct raw_event *sample, const struct raw_event *end)
+{
+	const uint64_t word = read_sample_word(sample);
+	const struct shortcut *shortcut;
 	const struct recipes *recipes;
+	uint32_t function;
+
+	if (sample_of_word(word).kind == RAW_EXIT) {
+		if (unlikely(!may_leave(at, sp) ||
+			     !(recipes = recipes_of(workspace, at->top->function)) ||
+			     !copy_short(at, workspace, shortcut = &recipes->exit.shortcut, word,
+					 sample, end)))
+			return 0;
+		pop(at, time_ns);
+	} else {
+		function = function_of(workspace, site);
+		if (unlikely(sample_of_word(word).kind != RAW_ENTRY ||
+			     !(recipes = recipes_of(workspace, function)) ||
+			     !copy_short(at, workspace, shortcut = &recipes->entry.shortcut, word,
+					 sample, end) ||
+			     !enter(at, time_ns, sp, function, pairing)))
+			return 0;
+	}
+	attach(at, &workspace->nesting, shortcut->shape, shortcut->word_count);
+	return shortcut->room;
+}
+
+/* The same for strings, tail calls and pointers with names. Apart, it costs the loop no register.
+ */
+static __attribute__((noinline)) size_t take_long(struct cursor *at, uint64_t time_ns, uint64_t sp,
+						  uint32_t site, const struct pairing *pairing,
+						  struct pair_workspace *workspace,
+						  const struct raw_event *sample,
+						  const struct raw_event *end)
+{
+	const struct sample head = sample_of_word(read_sample_word(sample));
+	const size_t room = howmany(sizeof(head) + head.bytes, RAW_BYTES);
+	const uint32_t function =
+		head.kind == RAW_EXIT ? at->top->function : function_of(workspace, site);
+	const struct recipes *recipes = recipes_of(workspace, function);
 	const struct recipe *recipe;
 	const struct values *values;
-	struct sample head;
-	uint32_t function;
-	uint64_t word;
-	bool is_short;
-	size_t room;
 
-	if (unlikely(event + 1 == end || at->words >= nesting->words + BATCH_WORDS))
-		return 0;
-	word = read_sample_word(event + 1);
-	head = sample_of_word(word);
-	room = howmany(sizeof(head) + head.bytes, RAW_BYTES);
-	function = head.kind == RAW_EXIT ? at->top->function : function_of(workspace, site);
-	if (unlikely(event + room >= end || function == NO_FUNCTION ||
-		     !(recipes = workspace->recipes[function])))
+	if (!recipes || sample + room > end || at->words >= workspace->nesting.words + BATCH_WORDS)
 		return 0;
 	recipe = head.kind == RAW_EXIT ? &recipes->exit : &recipes->entry;
-	is_short = (word | SAMPLE_KIND_BITS) == recipe->shortcut.head;
-	if (unlikely(!is_short) && !is_plain(recipe, head))
+	if (!is_plain(recipe, head))
 		return 0;
-	if (head.kind == RAW_EXIT && at->top->kind == FRAME_CALL && at->top->sp == sp)
+	if (head.kind == RAW_EXIT && may_leave(at, sp))
 		pop(at, time_ns);
 	else if (head.kind == RAW_TAIL_ENTRY ?
 			 !enter_by_tail_call(at, time_ns, sp, function) :
-			 head.kind != RAW_ENTRY || sp >= at->top->sp || !in_window(pairing, sp) ||
-				 !push(at, time_ns, sp, function, FRAME_CALL))
+			 head.kind != RAW_ENTRY || !enter(at, time_ns, sp, function, pairing))
 		return 0;
-	if (is_short && sampler_copy(&workspace->sampler, &recipe->shortcut, bytes, at->words)) {
-		attach(at, nesting, recipe->shortcut.shape, recipe->shortcut.word_count);
-	} else if (head.row) {
-		values = sampler_pick(&workspace->sampler, recipe, head, bytes, at->words);
-		attach(at, nesting, values->shape, values->count);
+	if (head.row) {
+		values = sampler_pick(&workspace->sampler, recipe, head,
+				      (const char *)sample + sizeof(head), at->words);
+		attach(at, &workspace->nesting, values->shape, values->count);
 	}
 	return room;
 }
@@ -197,9 +246,20 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 		if (unlikely(offset > limit || time_ns < last_ns))
 			break;
 		if (with_values && code >> RAW_KIND_SHIFT == RAW_VALUES) {
-			size_t room = take_values(&at, time_ns, sp, code & RAW_VALUE_MASK, pairing,
-						  workspace, next, end);
+			const uint32_t site = code & RAW_VALUE_MASK;
+			size_t room;
 
+			if (unlikely(next + 1 == end))
+				break;
+			room = take_short(&at, time_ns, sp, site, pairing, workspace, next + 1,
+					  end);
+			if (unlikely(!room)) {
+				struct cursor copy = at;
+
+				room = take_long(&copy, time_ns, sp, site, pairing, workspace,
+						 next + 1, end);
+				at = copy;
+			}
 			if (!room)
 				break;
 			next += room;
@@ -207,8 +267,7 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 			if (!leave(&at, time_ns, sp))
 				break;
 		} else if (code <= raw_code(RAW_ENTRY, RAW_VALUE_MASK)) {
-			if (unlikely(sp >= at.top->sp || !in_window(pairing, sp)) ||
-			    !push(&at, time_ns, sp, function_of(workspace, code), FRAME_CALL))
+			if (!enter(&at, time_ns, sp, function_of(workspace, code), pairing))
 				break;
 		} else if (code == raw_code(RAW_SCOPE_ENTRY, 0)) {
 			if (unlikely(next + 1 == end || !in_window(pairing, sp)) ||

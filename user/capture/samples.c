@@ -82,10 +82,12 @@ static inline void pick_symbol(const struct reading *reading, uint64_t address,
 {
 	uint32_t layout = (uint32_t)number_at(reading, reading->recipe->layout_at, sizeof(layout));
 
-	values_put_symbol(values, address,
-			  sampler_is_in_a_module(reading->sampler, layout, address) ?
-				  look_up(reading, address, false)->symbol :
-				  NULL);
+	values_put_symbol(
+		values, address,
+		!sampler_knows_gap(reading->sampler, layout, address) &&
+				sampler_search_modules(reading->sampler, layout, address) ?
+			look_up(reading, address, false)->symbol :
+			NULL);
 }
 
 /* Reads past it even when @values is NULL, so that the next string is the right one. */

@@ -72,37 +72,38 @@ static inline size_t sampler_take(struct sampler *sampler, const void *start, co
 
 bool sampler_search_modules(struct sampler *sampler, uint32_t layout, uint64_t address);
 
-static inline bool sampler_is_in_a_module(struct sampler *sampler, uint32_t layout,
-					  uint64_t address)
+/* Whether @address is known to lie in no module. */
+static inline bool sampler_knows_gap(const struct sampler *sampler, uint32_t layout,
+				     uint64_t address)
 {
 	const struct module_span *gaps = sampler->gaps;
 
 	/* No branch tells them apart, since a function's pointers lead now here and now there. */
-	return (layout != sampler->layout ||
-		!((address - gaps[0].start < gaps[0].size) |
-		  (address - gaps[1].start < gaps[1].size) | (address < LOWEST_MODULE))) &&
-	       sampler_search_modules(sampler, layout, address);
+	return (layout == sampler->layout) &
+	       ((address - gaps[0].start < gaps[0].size) |
+		(address - gaps[1].start < gaps[1].size) | (address < LOWEST_MODULE));
 }
 
 /* Stores the words of the sample at @bytes in @room. Returns false if a pointer may have a name. */
 static inline bool sampler_copy(struct sampler *sampler, const struct shortcut *shortcut,
 				const char *bytes, uint32_t *room)
 {
-	const uint8_t *at = shortcut->word_at, *const end = at + shortcut->word_count;
-	uint64_t address;
+	const struct shortcut_piece *piece = shortcut->pieces, *const end = piece +
+									    shortcut->piece_count;
+	uint64_t value;
 	uint32_t layout;
 
-	for (size_t i = 0; i < shortcut->pointer_count; i++) {
-		memcpy(&layout, bytes + shortcut->layout_at, sizeof(layout));
-		memcpy(&address, bytes + shortcut->pointer_at[i], sizeof(address));
-		if (sampler_is_in_a_module(sampler, layout, address))
+	memcpy(&layout, bytes + shortcut->layout_at, sizeof(layout));
+	for (; piece < end; room += piece++->words) {
+		memcpy(&value, bytes + piece->at, sizeof(value));
+		memcpy(room, &value, sizeof(value));
+		room[POINTER_WORDS - 1] = 0;
+		if (__builtin_expect((piece->words == POINTER_WORDS) &
+					     !sampler_knows_gap(sampler, layout, value),
+				     0) &&
+		    sampler_search_modules(sampler, layout, value))
 			return false;
 	}
-	do {
-#pragma GCC unroll 6
-		for (size_t i = 0; i < SHORTCUT_STRIDE; i++)
-			memcpy(room++, bytes + *at++, sizeof(*room));
-	} while (at < end);
 	return true;
 }
 

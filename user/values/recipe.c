@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "format/ring.h"
 #include "user/values/counter_steps.h"
 
 /* So much of one value is captured and shown. */
@@ -319,6 +320,7 @@ void recipe_find_shortcut(struct recipe *recipe)
 {
 	const struct sample head = { .row = recipe->row, .bytes = recipe->fixed_bytes };
 	struct shortcut shortcut = { sample_word(head) | SAMPLE_KIND_BITS,
+				     .room = (uint8_t)howmany(sizeof(head) + head.bytes, RAW_BYTES),
 				     .layout_at = (uint8_t)recipe->layout_at };
 
 	if (recipe->groups.count != 1 || !recipe->row || recipe->reads || recipe->watches ||
@@ -326,17 +328,16 @@ void recipe_find_shortcut(struct recipe *recipe)
 		return;
 	shortcut.shape = recipe->groups.items->shape;
 	array_for_each(pick, &recipe->groups.items->picks) {
+		const uint8_t words =
+			pick->kind == PICK_SYMBOL ? POINTER_WORDS : pick->size / sizeof(uint32_t);
+
 		if ((pick->kind > PICK_TWO_WORDS && pick->kind != PICK_SYMBOL) ||
-		    shortcut.word_count + 3 > SHORTCUT_WORDS)
+		    pick->at + sizeof(uint64_t) > recipe->fixed_bytes ||
+		    shortcut.piece_count == SHORTCUT_PIECES)
 			return;
-		for (unsigned at = pick->at; at < pick->at + pick->size; at += sizeof(uint32_t))
-			shortcut.word_at[shortcut.word_count++] = (uint8_t)at;
-		if (pick->kind != PICK_SYMBOL)
-			continue;
-		/* An empty name is a word of 0, and so is the upper half of the layout. */
-		shortcut.word_at[shortcut.word_count++] =
-			(uint8_t)(recipe->layout_at + sizeof(uint32_t));
-		shortcut.pointer_at[shortcut.pointer_count++] = (uint8_t)pick->at;
+		shortcut.pieces[shortcut.piece_count++] =
+			(struct shortcut_piece){ (uint8_t)pick->at, words };
+		shortcut.word_count += words;
 	}
 	recipe->shortcut = shortcut;
 }

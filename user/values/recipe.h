@@ -45,23 +45,27 @@ struct value_group {
 	uint32_t mark;
 };
 
-#define SHORTCUT_WORDS 24
-#define SHORTCUT_STRIDE 6 /* words are copied so many at a time */
+#define SHORTCUT_PIECES 8
+#define POINTER_WORDS 3 /* an address, and an empty name */
 
 /* Most recipes have one group, whose words are copies of the sample's while no pointer has a name.
  */
 struct shortcut {
 	uint64_t head; /* of its samples, with SAMPLE_KIND_BITS set; 0 if there is no shortcut */
 	uint32_t shape;
+	uint8_t room; /* of a sample, in raw events */
 	uint8_t layout_at;
 	uint8_t word_count;
-	uint8_t pointer_count;
-	uint8_t word_at[SHORTCUT_WORDS];
-	uint8_t pointer_at[SHORTCUT_WORDS / 3];
+	uint8_t piece_count;
+	struct shortcut_piece {
+		uint8_t at; /* eight bytes can be read there */
+		uint8_t words;
+	} pieces[SHORTCUT_PIECES];
 };
 
 /* Starts as zeroes. */
 struct recipe {
+	struct shortcut shortcut;
 	ARRAY(struct capture_step) steps; /* but for strings */
 	ARRAY(struct capture_step) strings;
 	ARRAY(struct value_group) groups;
@@ -75,7 +79,6 @@ struct recipe {
 	struct {
 		uint16_t at, needs;
 	} counters[TRIGGER_READS];
-	struct shortcut shortcut;
 };
 
 void recipe_free(struct recipe *recipe);
