@@ -3,7 +3,7 @@
 
 # For each program: its argument for a short run and for a long one, and a function that is worth a look.
 declare -A UNTUNED=([regex]='80 20000 std::__regex_replace' [words]='200 50000 alloc::fmt::format::format_inner'
-	[disasm]='150 40000 cs_disasm' [jobs]='8 200 height' [shell]='2 150 expand_word_internal'
+	[disasm]='150 40000 cs_disasm' [jobs]='8 200 height' [shell]='2 150 execute_command'
 	[clang]='0 2 llvm::FPPassManager::runOnFunction')
 
 # For each way to read a trace, the ratio to reach on a long run. FUNCTION is the program's.

@@ -9,6 +9,10 @@
 
 #define FIRST_SLOT_BITS 12
 
+/* A table of up to so many bits has eight slots for each node. */
+#define SPARSE_SLOT_BITS 20
+#define SPARE_SLOT_BITS 3
+
 /* Slices share so many; a larger tree is built in one piece, to keep memory down. */
 #define SLICED_NODES (1u << 20)
 
@@ -17,12 +21,17 @@ struct growing {
 	const struct function_name *names;
 };
 
+/*
+ * Nodes that were made one after the other are reached so too. So the first place to look lies
+ * near the parent's, which keeps a large tree in the cache; the later ones lie anywhere.
+ */
 static inline uint32_t *find_slot(const struct tree *tree, uint32_t parent, uint32_t function)
 {
-	const uint64_t key = (uint64_t)function << 32 | parent;
-	size_t at = (key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - tree->slot_bits);
+	const uint64_t mix = UINT64_C(0x9e3779b97f4a7c15), key = (uint64_t)function << 32 | parent;
+	const size_t mask = ((size_t)1 << tree->slot_bits) - 1;
+	size_t at = (((size_t)parent << SPARE_SLOT_BITS) + (function * mix >> 56)) & mask;
 
-	for (;; at = (at + 1) & (((size_t)1 << tree->slot_bits) - 1)) {
+	for (;; at = (at + (key * mix >> 32 | 1)) & mask) {
 		const struct tree_node *node = &tree->nodes[tree->slots[at]];
 
 		if (__builtin_expect(node->parent == parent && node->function == function, 1) ||
@@ -39,7 +48,7 @@ static void resize(struct tree *tree, unsigned slot_bits)
 	free(tree->slots);
 	tree->slot_bits = slot_bits;
 	tree->slots = must_calloc((size_t)1 << slot_bits, sizeof(*tree->slots));
-	tree->capacity = 1u << (slot_bits - (slot_bits <= 20 ? 3 : 1));
+	tree->capacity = 1u << (slot_bits - (slot_bits <= SPARSE_SLOT_BITS ? SPARE_SLOT_BITS : 1));
 	tree->nodes = must_realloc(tree->nodes, tree->capacity, sizeof(*tree->nodes));
 	if (tree->spreads)
 		tree->spreads = must_realloc(tree->spreads, tree->capacity, sizeof(*tree->spreads));
@@ -56,11 +65,13 @@ static void plant(struct tree *tree, bool spreads)
 	tree->nodes[TREE_ROOT] = (struct tree_node){ .function = UINT32_MAX, .calls = 1 };
 }
 
-static uint32_t add_node(struct tree *tree, uint32_t parent, uint32_t function)
+static uint32_t add_node(struct tree *tree, uint32_t *slot, uint32_t parent, uint32_t function)
 {
-	if (tree->count == tree->capacity)
-		resize(tree, tree->slot_bits + 1);
-	*find_slot(tree, parent, function) = tree->count;
+	if (tree->count == tree->capacity) {
+		resize(tree, tree->slot_bits + (tree->slot_bits < SPARSE_SLOT_BITS ? 2 : 1));
+		slot = find_slot(tree, parent, function);
+	}
+	*slot = tree->count;
 	tree->nodes[tree->count] = (struct tree_node){ parent, function, .first_ns = UINT64_MAX };
 	if (tree->spreads)
 		tree->spreads[tree->count] = (struct spreads){ 0 };
@@ -70,10 +81,10 @@ static uint32_t add_node(struct tree *tree, uint32_t parent, uint32_t function)
 static inline uint32_t reach(struct tree *tree, uint32_t parent, uint32_t function,
 			     uint64_t time_ns)
 {
-	uint32_t node = *find_slot(tree, parent, function);
+	uint32_t *slot = find_slot(tree, parent, function), node = *slot;
 
 	if (__builtin_expect(!node, 0))
-		node = add_node(tree, parent, function);
+		node = add_node(tree, slot, parent, function);
 	if (__builtin_expect(time_ns < tree->nodes[node].first_ns, 0))
 		tree->nodes[node].first_ns = time_ns;
 	return node;
