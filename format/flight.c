@@ -150,7 +150,7 @@ static void replace_info(struct bytes *infos, const struct bytes *entry)
 
 		scan_number(&old);
 		line = scan_part(&old, scan_number(&old));
-		if (!strcmp((const char *)line.at, (const char *)entry->data)) {
+		if (line.at && !strcmp((const char *)line.at, (const char *)entry->data)) {
 			line = scanner_of(entry);
 			replaced = true;
 		}

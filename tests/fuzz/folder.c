@@ -14,7 +14,7 @@
 /* Returns its path, or NULL. */
 static char *write_file(struct scanner file)
 {
-	const uint8_t *line_end = memchr(file.at, '\n', file.left);
+	const uint8_t *line_end = file.at ? memchr(file.at, '\n', file.left) : NULL;
 	size_t length = line_end ? (size_t)(line_end - file.at) : NAME_BYTES;
 	char *path;
 	int fd;

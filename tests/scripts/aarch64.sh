@@ -156,6 +156,7 @@ test_patching_a_running_process() {
 	expect_calls 'obey=4 mix=57' -d obedient.data
 	expect_calls mix=20 -F old_thread_work -d obedient.data
 	expect_no_match obedient.said interrupted
+	expect_match unasked.said 'accept that with --engine=inproc'
 	expect_equal 'the sums of its code' "$(grep ^sum obedient.said | uniq | wc -l)" 3
 	expect_equal 'those that differ' "$(grep ^sum obedient.said | sort -u | wc -l)" 2
 	expect_calls 'tiny>=1' -d crowded.data

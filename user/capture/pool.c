@@ -77,8 +77,8 @@ int pool_create(struct pool *pool, uint64_t vdso_clock)
 	if (error)
 		return error;
 	pool->header->vdso_clock = vdso_clock;
-	pool->most_lanes = pool->capacity - 1 - MIN(BLOCKS_IN_FLIGHT, howmany(pool->capacity, 8));
-	pool->header->lane_room = pool->most_lanes;
+	pool->header->lane_room =
+		pool->capacity - 1 - MIN(BLOCKS_IN_FLIGHT, howmany(pool->capacity, 8));
 	pool->header->segments[0].touched = 1;
 	pool_settle(pool, 0, true);
 	return hold(pool);

@@ -9,7 +9,6 @@ struct pool {
 	struct pool_header *header;
 	size_t bytes;
 	uint32_t capacity; /* in blocks */
-	uint32_t most_lanes;
 	uint32_t limit; /* our own copy of the header's */
 	uint32_t spare; /* added for blocks that killed threads took with them */
 	uint32_t given_back; /* since waiting threads were last woken */

@@ -283,7 +283,7 @@ void roster_check_threads(struct roster *roster, uint64_t now_ns)
 	struct pool *pool = roster->round->pool;
 	/* New threads then wait for the room of those that have ended, or are refused. */
 	const bool is_crowded = !__atomic_load_n(&pool->header->lane_room, __ATOMIC_RELAXED);
-	size_t alive = 0;
+	bool may_make_room = __atomic_load_n(&pool->header->new_lanes, __ATOMIC_SEQ_CST);
 
 	array_for_each(item, &roster->lanes) {
 		struct lane *lane = *item;
@@ -292,9 +292,10 @@ void roster_check_threads(struct roster *roster, uint64_t now_ns)
 		if (is_crowded ||
 		    now_ns - lane->alive_ns >= MIN(pause_ns + SHORTEST_CHECK_NS, LONGEST_CHECK_NS))
 			roster_check_thread(lane, now_ns);
-		alive += lane->block && !lane->dead;
+		may_make_room |= lane->block && lane->dead;
 	}
-	pool_set_full(pool, is_crowded && alive >= pool->most_lanes);
+	/* The living are not counted: a thread may be killed between taking room and showing up. */
+	pool_set_full(pool, is_crowded && !may_make_room);
 }
 
 void roster_process_ended(struct roster *roster, pid_t pid, int wait_status, uint64_t now_ns)

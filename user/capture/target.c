@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch_remote.h"
 #include "user/base/message.h"
 #include "user/capture/bpf/loader.h"
 #include "user/capture/counting.h"
@@ -96,6 +97,12 @@ static int find_process(struct target *target, const struct record_options *opti
 	obstacle = target->by_uprobes ? NULL : module_runtime_obstacle(target->module);
 	if (obstacle && options->engine == ENGINE_INPROC)
 		return refuse(target, must_format("%s; try --engine=uprobe", obstacle));
+	if (ARCH_REPLAYS_CALLS && !obstacle && !target->by_uprobes &&
+	    options->engine == ENGINE_AUTO)
+		return refuse(target,
+			      "uprobes need root, and on this architecture patching can cut a busy "
+			      "thread's system call short; run as root, or accept that with "
+			      "--engine=inproc");
 	target->by_uprobes |= obstacle != NULL;
 	target->inproc_obstacle = obstacle;
 	return 0;

@@ -320,8 +320,8 @@ void recipe_find_shortcut(struct recipe *recipe)
 {
 	const struct sample head = { .row = recipe->row, .bytes = recipe->fixed_bytes };
 	struct shortcut shortcut = { sample_word(head) | SAMPLE_KIND_BITS,
-				     .room = (uint8_t)howmany(sizeof(head) + head.bytes, RAW_BYTES),
-				     .layout_at = (uint8_t)recipe->layout_at };
+				     .room = (uint8_t)howmany(sizeof(head) + head.bytes,
+							      RAW_BYTES) };
 
 	if (recipe->groups.count != 1 || !recipe->row || recipe->reads || recipe->watches ||
 	    recipe->counted || !recipe->fixed_bytes || recipe->fixed_bytes > UINT8_MAX)
@@ -338,6 +338,8 @@ void recipe_find_shortcut(struct recipe *recipe)
 		shortcut.pieces[shortcut.piece_count++] =
 			(struct shortcut_piece){ (uint8_t)pick->at, words };
 		shortcut.word_count += words;
+		if (pick->kind == PICK_SYMBOL)
+			shortcut.layout_at = (uint8_t)recipe->layout_at;
 	}
 	recipe->shortcut = shortcut;
 }

@@ -54,7 +54,7 @@ struct shortcut {
 	uint64_t head; /* of its samples, with SAMPLE_KIND_BITS set; 0 if there is no shortcut */
 	uint32_t shape;
 	uint8_t room; /* of a sample, in raw events */
-	uint8_t layout_at;
+	uint8_t layout_at; /* 0 without a pointer */
 	uint8_t word_count;
 	uint8_t piece_count;
 	struct shortcut_piece {

@@ -97,8 +97,9 @@ static const char *load_library(struct injector *injector, struct injection *inj
 	const char *obstacle;
 
 	if (error == -EBUSY)
-		return "none of its threads was found outside malloc and the loader; try again, or "
-		       "try --engine=uprobe";
+		return "none of its threads was found where it can load a library, as outside "
+		       "malloc and "
+		       "the loader; try again, or try --engine=uprobe";
 	if (error)
 		return tracee_explain(injection->tracee.pid, error);
 	obstacle = sandbox_read(&filters, &hold);
