@@ -22,15 +22,17 @@ measure_skip() {
 	done <<<"${FILTERS[$1]},"
 }
 
+# measure_select WORKLOAD MODE [OPTION], where the option is one to record with.
 measure_select() {
 	local calls filter words
 
 	use_workload "$1" "$2"
+	OPTIONS+=("${@:3}")
 	race 1 weft uftrace
 	calls=$(count_calls weft)
 	while read -r -d , filter; do
 		read -ra words <<<"$filter"
-		race_readers "$1: report ${filter:0:26}" "$calls" 10 report "${words[@]}"
-		race_readers "$1: replay ${filter:0:26}" "$calls" 10 replay "${words[@]}"
+		race_readers "$1${3+ $3}: report ${filter:0:24}" "$calls" 10 report "${words[@]}"
+		race_readers "$1${3+ $3}: replay ${filter:0:24}" "$calls" 10 replay "${words[@]}"
 	done <<<"${FILTERS[$1]},-H malloc,-C malloc,"
 }

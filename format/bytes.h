@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 /* All zeroes is an empty buffer. */
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
 struct bytes {
 	uint8_t *data;
 	size_t size;

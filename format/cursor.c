@@ -6,6 +6,8 @@
 #include "format/reader_state.h"
 #include "format/value_columns.h"
 
+#define SKIM_EVENTS 512
+
 struct trace_cursor {
 	struct trace_reader *reader;
 	struct trace_prefetcher *prefetcher;
@@ -194,6 +196,12 @@ static int decode_rare(struct trace_cursor *cursor, uint32_t code, struct event 
 	return event_pushes(event->kind) - event_pops(event->kind);
 }
 
+/* Codes from this one on name functions that the catalog lacks. */
+static uint32_t code_limit_of(const struct trace_cursor *cursor)
+{
+	return OP_FIRST_FUNCTION + cursor->reader->catalog.function_count - 1;
+}
+
 /* An event's kind and value, as one store. */
 static inline void set_kind_and_value(struct event *event, uint64_t both)
 {
@@ -210,7 +218,7 @@ expand_ops(struct trace_cursor *cursor, struct event *events, size_t capacity, s
 	struct scanner *ops = &cursor->left[COLUMN_OPS];
 	const uint16_t *const first = (const void *)ops->at, *op = first;
 	const uint16_t *const end = op + ops->left / sizeof(*op);
-	const uint32_t code_limit = OP_FIRST_FUNCTION + cursor->reader->catalog.function_count - 1;
+	const uint32_t code_limit = code_limit_of(cursor);
 	struct event *event = events, *const full = events + capacity - OP_EXIT_MASK;
 	int64_t depth = (int64_t)cursor->depth, signs = 0;
 
@@ -340,6 +348,70 @@ size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size
 		else if (!plan_lost_tail(cursor))
 			return 0;
 	}
+}
+
+static bool is_mending(const struct trace_cursor *cursor)
+{
+	return cursor->lost || cursor->closes || cursor->mend.stack_id ||
+	       cursor->mended < BYTES_COUNT(&cursor->mend.pushes, struct event);
+}
+
+/* Returns how many events it stored. */
+static size_t skim(struct trace_cursor *cursor, const struct skim_rule *rule, struct event *events,
+		   uint32_t *gaps, size_t capacity)
+{
+	struct skim_place place = { .ops = &cursor->left[COLUMN_OPS],
+				    .deltas = &cursor->left[COLUMN_DELTAS],
+				    .code_limit = code_limit_of(cursor),
+				    .unit_ns = cursor->reader->time_unit_ns,
+				    .last_ns = cursor->summary->last_ns,
+				    .time_ns = cursor->chunk_ns,
+				    .depth = cursor->depth };
+	const size_t left = place.deltas->left;
+	const size_t count = skim_calls(&place, rule, events, gaps, capacity);
+
+	if (place.deltas->left < left) {
+		cursor->depth = place.depth;
+		cursor->time_ns = cursor->chunk_ns = place.time_ns;
+		cursor->next_event += left - place.deltas->left;
+	}
+	return count;
+}
+
+static struct cursor_step skim_chunk(struct trace_cursor *cursor, const struct skim_rule *rule,
+				     struct event *events, size_t capacity)
+{
+	struct value_weaver *weaver = cursor->weaver;
+	const uint64_t first = cursor->next_event;
+	uint32_t gaps[SKIM_EVENTS + 1];
+	size_t count;
+
+	if (!weaver) {
+		count = skim(cursor, rule, events, gaps, MIN(capacity, SKIM_EVENTS));
+		return (struct cursor_step){ cursor->next_event - first, count, cursor->time_ns };
+	}
+	weaver->next = 0;
+	weaver->count = skim(cursor, rule, weaver->events, weaver->gaps, WEAVER_EVENTS);
+	count = value_weaver_read(weaver, events, capacity);
+	cursor->reader->damage.catalog_damaged |= weaver->damaged;
+	return (struct cursor_step){ cursor->next_event - first, count,
+				     value_weaver_is_empty(weaver) ? cursor->time_ns :
+								     events[count - 1].time_ns };
+}
+
+struct cursor_step trace_cursor_skim(struct trace_cursor *cursor, const struct skim_rule *rule,
+				     struct event *events, size_t capacity)
+{
+	struct cursor_step step = { 0 };
+
+	if (rule->quick_ns && cursor->left[COLUMN_DELTAS].left && !is_mending(cursor) &&
+	    (!cursor->weaver || value_weaver_is_empty(cursor->weaver)))
+		step = skim_chunk(cursor, rule, events, capacity);
+	if (step.passed)
+		return step;
+	step.passed = step.stored = trace_cursor_read(cursor, events, capacity);
+	step.last_ns = step.stored ? events[step.stored - 1].time_ns : 0;
+	return step;
 }
 
 bool trace_cursor_has_more_values(const struct trace_cursor *cursor)

@@ -3,6 +3,7 @@
 
 #include "format/event.h"
 #include "format/reader.h"
+#include "format/skim.h"
 
 struct trace_cursor;
 struct trace_prefetcher;
@@ -32,6 +33,20 @@ void trace_cursor_close(struct trace_cursor *cursor);
  * and lasted.
  */
 size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size_t capacity);
+
+/* What a read has passed, and how much of that it has stored. */
+struct cursor_step {
+	size_t passed;
+	size_t stored;
+	uint64_t last_ns;
+};
+
+/*
+ * The same, but it may leave out whole calls that @rule names, and even store nothing. It passes
+ * nothing only at the end.
+ */
+struct cursor_step trace_cursor_skim(struct trace_cursor *cursor, const struct skim_rule *rule,
+				     struct event *events, size_t capacity);
 
 /* Must follow each trace_reader_grow(). A cursor that had come to the end may then read on. */
 void trace_cursor_catch_up(struct trace_cursor *cursor);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #define HEAD_BYTES_LIMIT 16
+#define SHORT_HEAD_BYTES 5
 
 /* Returns the end of the head, before which its count of words is yet to be stored. */
 static inline uint8_t *open_count(uint8_t *head, size_t distance, uint32_t shape)
@@ -146,6 +147,47 @@ static inline size_t weave_words(struct value_weaver *weaver, struct event *even
 	return count;
 }
 
+/* Most heads have one byte of distance and up to two of shape. Returns the events left to pass. */
+static uint64_t skip_short_heads(struct value_weaver *weaver, uint64_t events)
+{
+	const uint8_t *head = weaver->heads.at;
+	uint64_t owners_to_go = weaver->owners_to_go, words = 0;
+	size_t left = weaver->heads.left;
+
+	while (owners_to_go <= events && left >= SHORT_HEAD_BYTES) {
+		const size_t shape_bytes = 1 + (head[0] >> 7);
+		const uint8_t *count = head + shape_bytes;
+
+		if (unlikely((count[-1] | count[sizeof(uint16_t)]) & 0x80))
+			break;
+		events -= owners_to_go;
+		words += (uint64_t)(count[0] | count[1] << 8);
+		owners_to_go = count[sizeof(uint16_t)];
+		head = count + sizeof(uint16_t) + 1;
+		left -= shape_bytes + sizeof(uint16_t) + 1;
+	}
+	scan_part(&weaver->heads, weaver->heads.left - left);
+	scan_part(&weaver->words, words * sizeof(uint32_t));
+	weaver->owners_to_go = owners_to_go;
+	return events;
+}
+
+/* Leaves out the values of so many events. */
+static void skip_values(struct value_weaver *weaver, uint64_t events)
+{
+	struct event unused;
+
+	weaver->owner.kind = EVENT_ENTRY;
+	while (weaver->has_head &&
+	       (events = skip_short_heads(weaver, events)) >= weaver->owners_to_go) {
+		events -= weaver->owners_to_go;
+		open_head(weaver, &unused);
+		scan_part(&weaver->words, weaver->words_due * sizeof(uint32_t));
+		weaver->words_due = 0;
+	}
+	weaver->owners_to_go -= events;
+}
+
 size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size_t capacity)
 {
 	const bool only_values = value_weaver_is_among_values(weaver);
@@ -155,6 +197,9 @@ size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size
 		if (!weaver->owners_to_go) {
 			count += open_head(weaver, &events[count]);
 			count += weave_words(weaver, events + count, capacity - count);
+		} else if (unlikely(weaver->gaps[weaver->next])) {
+			skip_values(weaver, weaver->gaps[weaver->next]);
+			weaver->gaps[weaver->next] = 0;
 		} else if (weaver->next < weaver->count && !(only_values && count)) {
 			events[count] = weaver->owner = weaver->events[weaver->next++];
 			count += weaver->owner.kind < EVENT_KINDS;

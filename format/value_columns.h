@@ -45,6 +45,7 @@ struct value_weaver {
 	size_t next;
 	size_t count;
 	struct event events[WEAVER_EVENTS]; /* the cursor fills these whenever nothing is left */
+	uint32_t gaps[WEAVER_EVENTS + 1]; /* as in skim.h; each is 0 once it has been passed */
 };
 
 void value_weaver_start(struct value_weaver *weaver, const struct bytes columns[COLUMN_COUNT],
@@ -53,6 +54,12 @@ void value_weaver_start(struct value_weaver *weaver, const struct bytes columns[
 static inline bool value_weaver_is_among_values(const struct value_weaver *weaver)
 {
 	return weaver->words_due || !weaver->owners_to_go;
+}
+
+static inline bool value_weaver_is_empty(const struct value_weaver *weaver)
+{
+	return weaver->next == weaver->count && !weaver->gaps[weaver->next] &&
+	       !value_weaver_is_among_values(weaver);
 }
 
 /* Returns 0 when it needs more events. A read that starts among values stops at their end. */

@@ -14,6 +14,8 @@ static const char *const views[] = {
 	"replay -C leaf -H inner -T fib@backtrace,color=red -T outer@trace_off",
 	"replay -F .@if:arg1>2 -L varied.c",
 	"replay --slow outer@1us",
+	"replay -N outer",
+	"replay -t 1ms",
 	"replay --slowest 2 -F outer",
 	"report",
 	"report -f all",

@@ -55,6 +55,18 @@ static void add_functions(struct trace_writer *writer, const struct trace_recipe
 	}
 }
 
+static void add_shapes(struct trace_writer *writer, const struct trace_recipe *recipe)
+{
+	static const struct value_field field = { "", "", .size = sizeof(uint32_t) };
+	uint32_t count = 0;
+
+	for (size_t task = 0; task < recipe->task_count; task++)
+		array_for_each(event, &recipe->tasks[task])
+			for (; event->kind == EVENT_VALUES && count <= event->value; count++)
+				trace_writer_add_shape(
+					writer, &(struct value_shape){ SHAPE_RESULT, 1, &field });
+}
+
 static void add_task(struct trace_writer *writer, const struct trace_recipe *recipe,
 		     uint32_t number)
 {
@@ -74,6 +86,9 @@ static void add_task(struct trace_writer *writer, const struct trace_recipe *rec
 	for (size_t done = 0, count; done < events->count; done += count) {
 		count = 1 + random_below(recipe->flush_every ? 2 * recipe->flush_every : 3000);
 		count = MIN(count, events->count - done);
+		while (done + count < events->count &&
+		       event_is_attached(events->items[done + count].kind))
+			count++;
 		trace_stream_append(stream, events->items + done, count);
 		if (recipe->flush_every)
 			trace_stream_flush(stream);
@@ -89,6 +104,7 @@ int make_trace(struct trace_recipe recipe)
 
 	assert_non_null(writer);
 	add_functions(writer, &recipe);
+	add_shapes(writer, &recipe);
 	for (uint32_t i = 0; i < recipe.task_count; i++)
 		add_task(writer, &recipe, i);
 	assert_int_equal(trace_writer_finish(writer), recipe.max_bytes ? -EFBIG : 0);

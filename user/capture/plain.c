@@ -11,8 +11,6 @@
 
 #define PREFETCH_EVENTS 48
 
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-
 /* Each step returns false, having changed nothing, if it needs the general rules. */
 struct cursor {
 	struct frame *top;

@@ -141,6 +141,16 @@ enum gate_action filter_gate_action(const struct filter_options *options,
 	return hidden ? GATE_PASS : GATE_PLAIN;
 }
 
+static uint64_t least_time_ns(const struct filter_options *options)
+{
+	uint64_t least_ns = options->min_duration_ns;
+
+	array_for_each(rule, &options->rules)
+		if (rule->trigger.flags & TRIGGER_TIME)
+			least_ns = MIN(least_ns, rule->trigger.time_ns);
+	return least_ns;
+}
+
 void filter_start_over(struct filter *filter, const struct filter_options *options)
 {
 	while (filter->function_count)
@@ -150,6 +160,7 @@ void filter_start_over(struct filter *filter, const struct filter_options *optio
 	filter->has_conditions = has_conditions(options);
 	filter->levels = options->max_depth ?: UINT32_MAX;
 	filter->switches.on = !options->starts_off;
+	filter->least_time_ns = least_time_ns(options);
 }
 
 struct filter *filter_create_idle(const struct filter_options *options)

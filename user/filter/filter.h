@@ -6,6 +6,7 @@
 
 #include "format/plan.h"
 #include "format/ring.h"
+#include "format/skim.h"
 #include "format/trace.h"
 #include "format/value.h"
 #include "user/base/memory.h"
@@ -144,6 +145,9 @@ void filter_task_adopt(struct filter_task *task, uint32_t function);
 
 /* Works out afresh what the open calls hand down. Each stays as shown or hidden as it was. */
 void filter_task_reconsider(struct filter_task *task);
+
+/* The calls that it would drop with all that they hold, were they next. It need not see those. */
+struct skim_rule filter_task_unwanted(const struct filter_task *task);
 
 void filter_task_run(struct filter_task *task, const struct event *events, size_t count);
 

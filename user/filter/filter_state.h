@@ -32,7 +32,7 @@ struct filter_function {
 enum function_class {
 	CLASS_SHOWN, /* wherever its caller lets it be */
 	CLASS_NO_RULES,
-	CLASS_RULED,
+	CLASS_RULED, /* a bit of its own, for a struct skim_rule */
 };
 
 struct filter {
@@ -42,6 +42,7 @@ struct filter {
 	bool has_conditions;
 	bool lacked_argument;
 	uint32_t levels;
+	uint64_t least_time_ns; /* of -t and time=; no quicker call is shown */
 	struct switches switches;
 	snapshot_fn *take_snapshot; /* NULL when reading */
 	void *snapshot_context;

@@ -194,6 +194,7 @@ void slow_task_take(void *context, const struct event *events, size_t count)
 const struct event *slow_skip_quick_calls(const struct filter *filter, const struct event *event,
 					  const struct event *end)
 {
+	const struct event *const first = event;
 	uint64_t limit_ns = UINT64_MAX;
 	size_t depth = 0;
 
@@ -208,6 +209,8 @@ const struct event *slow_skip_quick_calls(const struct filter *filter, const str
 			if (!rules || rules->has_conditions || rules->always.flags != TRIGGER_SLOW)
 				break;
 			limit_ns = MIN(limit_ns, rules->always.slow_ns);
+		} else if (event_is_attached(next->kind) && next > first) {
+			event += !depth;
 		} else if (next->kind != EVENT_EXIT || !depth) {
 			break;
 		} else if (!--depth) {

@@ -1,8 +1,11 @@
 /* The life of a task in the filter, and of the events that it holds back. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "format/allocation.h"
 #include "user/filter/task_state.h"
+
+#define HOPELESS_SEARCH_DEPTH 64
 
 struct filter_task *filter_task_create(struct filter *filter, event_sink_fn *sink, void *context)
 {
@@ -39,6 +42,30 @@ void filter_task_pace(struct filter_task *task)
 bool filter_task_pass_on(struct filter_task *task)
 {
 	return task->slow && slow_task_pass_on(task->slow);
+}
+
+/* All calls that no rule names, for as long as their callers' scopes stay hopeless. */
+static struct skim_rule hopeless_calls(const struct filter_task *task)
+{
+	const struct scope *top = &task->scopes.items[task->scopes.count - 1];
+	size_t count = 0;
+
+	while (count < MIN(task->scopes.count, HOPELESS_SEARCH_DEPTH) &&
+	       is_hopeless(task->filter, top - count))
+		count++;
+	if (!count || task->untested.count)
+		return (struct skim_rule){ 0 };
+	return (struct skim_rule){ UINT64_MAX, count - 1, task->filter->classes, CLASS_RULED };
+}
+
+struct skim_rule filter_task_unwanted(const struct filter_task *task)
+{
+	const uint32_t however_quick = TRIGGER_TRACE | TRIGGER_SWITCHES | TRIGGER_SNAPSHOT;
+	const struct filter *filter = task->filter;
+
+	if (!filter->least_time_ns || filter->flags & however_quick || filter->has_conditions)
+		return hopeless_calls(task);
+	return (struct skim_rule){ filter->least_time_ns, .exits = SIZE_MAX };
 }
 
 void task_release(struct output *output, size_t count)

@@ -216,7 +216,8 @@ static void take_with_care(struct output *output, const struct event *event)
 		take(output, event);
 }
 
-/* A run of plain entries and exits that all have one fate, found without making their scopes. */
+/* Plain entries and exits, with their values, that have one fate. It takes no scopes to find them.
+ */
 struct stretch {
 	const struct event *end;
 	size_t depth;
@@ -240,7 +241,7 @@ find_stretch(struct stretch *stretch, const struct filter *filter, const struct 
 			   (too_long_ns == UINT64_MAX ||
 			    event->time_ns - open[-1]->time_ns < too_long_ns)) {
 			open--;
-		} else {
+		} else if (!event_is_attached(event->kind)) {
 			break;
 		}
 	}
@@ -255,8 +256,7 @@ static const struct event *take_stretch(struct output *output, const struct even
 	struct filter_task *task = output->task;
 	const struct filter *filter = task->filter;
 	const struct scope *scope = &task->scopes.items[task->scopes.count - 1];
-	bool hopeless = !scope->levels || !scope->selected || scope->excluded ||
-			filter->flags & TRIGGER_CALLER;
+	bool hopeless = is_hopeless(filter, scope);
 	bool passes = !hopeless && !task->holds;
 	struct stretch stretch;
 
@@ -275,13 +275,20 @@ static const struct event *take_stretch(struct output *output, const struct even
 		return event;
 	if (passes)
 		flush(output);
-	for (size_t at = 0; at < stretch.depth; at++)
-		push(output, stretch.open[at]);
+	for (size_t at = 0; at < stretch.depth; at++) {
+		const struct event *next = stretch.open[at];
+
+		push(output, next++);
+		while (!passes && next < stretch.end && event_is_attached(next->kind))
+			take_other(output, next++);
+	}
 	if (passes) {
 		output->count = 0; /* those pushes are among the stretch's own events */
 		task->calls_sink(task->context, event, stretch.end - event);
 	}
-	if (stretch.end[-1].kind == EVENT_EXIT)
+	for (event = stretch.end - 1; event_is_attached(event->kind);)
+		event--;
+	if (event->kind == EVENT_EXIT)
 		task->owner_kept = passes;
 	return stretch.end;
 }

@@ -30,7 +30,7 @@ struct scope {
 struct filter_task {
 	struct filter *filter;
 	event_sink_fn *sink;
-	event_sink_fn *calls_sink; /* for nothing but entries and exits */
+	event_sink_fn *calls_sink; /* for nothing but entries and exits, and their values */
 	void *context;
 	struct slow_task *slow; /* the stage that those lead to; or NULL */
 	uint32_t stack_id;
@@ -102,6 +102,14 @@ static inline void pass_on_unpaced(struct filter_task *task)
 static inline bool is_on(struct filter_task *task, uint64_t time_ns)
 {
 	return switches_are_on(&task->filter->switches, &task->view, time_ns);
+}
+
+/* Whether a call under @scope is left out for sure, unless a rule names it or one of its callees.
+ */
+static inline bool is_hopeless(const struct filter *filter, const struct scope *scope)
+{
+	return !scope->levels || !scope->selected || scope->excluded ||
+	       filter->flags & TRIGGER_CALLER;
 }
 
 /* For a function that is not the program's, with the trace's @flags. */

@@ -120,23 +120,26 @@ static size_t read_batch(struct track *track, size_t batch)
 {
 	const uint64_t range_end_ns = track->session->end_ns;
 	struct event unfiltered[TRACK_BATCH_LIMIT], *events = unfiltered;
-	size_t count;
+	struct skim_rule unwanted = { 0 };
+	struct cursor_step step;
 
-	if (!track->filter) {
+	if (track->filter) {
+		unwanted = filter_task_unwanted(track->filter);
+	} else {
 		array_reserve(&track->ready, batch);
 		events = track->ready.items;
 	}
-	count = trace_cursor_read(track->cursor, events, batch);
+	step = trace_cursor_skim(track->cursor, &unwanted, events, batch);
 	if (track->filter)
-		filter_task_run(track->filter, events, count);
+		filter_task_run(track->filter, events, step.stored);
 	else
-		track->ready.count = count;
+		track->ready.count = step.stored;
 
-	track->starved = !count && may_grow(track);
+	track->starved = !step.passed && may_grow(track);
 	if (track->starved && track->filter)
 		filter_task_advance(track->filter, track->session->catalog->settled_ns);
-	track->is_read = count ? events[count - 1].time_ns > track_horizon_ns(track->session) :
-				 !track->starved;
+	track->is_read =
+		step.passed ? step.last_ns > track_horizon_ns(track->session) : !track->starved;
 	read_rest_of_values(track);
 	if (track->is_read) {
 		uint64_t end_ns = trace_cursor_end_ns(track->cursor);
@@ -147,7 +150,7 @@ static size_t read_batch(struct track *track, size_t batch)
 		if (track->filter)
 			filter_task_end(track->filter, end_ns);
 	}
-	return count;
+	return step.passed;
 }
 
 static bool is_focus(const struct track *track, const struct event *push)

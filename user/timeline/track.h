@@ -33,7 +33,7 @@ struct track {
 struct track *track_open(const struct session *session, uint32_t task, size_t chunk,
 			 struct trace_prefetcher *prefetcher, bool clip);
 
-/* Reads up to @batch events, and returns how many. Those that pass replace the ready ones. */
+/* Replaces the ready events with those that pass, of up to @batch. Returns how far it moved on. */
 size_t track_read(struct track *track, size_t batch);
 
 void track_close(struct track *track);
