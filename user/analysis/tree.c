@@ -47,7 +47,7 @@ static void resize(struct tree *tree, unsigned slot_bits)
 		die("the call tree has too many paths; narrow it with -D, -F or -t");
 	free(tree->slots);
 	tree->slot_bits = slot_bits;
-	tree->slots = must_calloc((size_t)1 << slot_bits, sizeof(*tree->slots));
+	tree->slots = must_calloc_dense((size_t)1 << slot_bits, sizeof(*tree->slots));
 	tree->capacity = 1u << (slot_bits - (slot_bits <= SPARSE_SLOT_BITS ? SPARE_SLOT_BITS : 1));
 	tree->nodes = must_realloc(tree->nodes, tree->capacity, sizeof(*tree->nodes));
 	if (tree->spreads)

@@ -5,8 +5,12 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "user/base/message.h"
+
+#define CACHE_LINE_BYTES 64
+#define HUGE_PAGE_BYTES (2u << 20)
 
 static void *checked(void *memory)
 {
@@ -27,6 +31,20 @@ void *must_calloc_scratch(size_t count, size_t size)
 	while (room < count && room <= SIZE_MAX / 2)
 		room *= 2;
 	return must_calloc(room < count ? count : room, size);
+}
+
+void *must_calloc_dense(size_t count, size_t size)
+{
+	void *memory;
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes) ||
+	    posix_memalign(&memory, bytes < HUGE_PAGE_BYTES ? CACHE_LINE_BYTES : HUGE_PAGE_BYTES,
+			   bytes))
+		die("out of memory");
+	if (bytes >= HUGE_PAGE_BYTES)
+		madvise(memory, bytes, MADV_HUGEPAGE);
+	return memset(memory, 0, bytes);
 }
 
 void *must_realloc(void *old, size_t count, size_t size)

@@ -12,6 +12,12 @@ char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 /* For a @count that creeps up from use to use: each would be too large for the last one's hole. */
 void *must_calloc_scratch(size_t count, size_t size);
 
+/*
+ * For a table that is soon read and written all over. It gets its pages at once, and huge ones: a
+ * page that is read first must be replaced when it is written, which interrupts every thread.
+ */
+void *must_calloc_dense(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+
 #define COUNT_OF(table) (sizeof(table) / sizeof((table)[0]))
 
 /* A growing array. All zeroes is an empty one. */

@@ -6,6 +6,9 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
+/* For the demangler. Under `ulimit -s unlimited`, glibc would give a thread a quarter of this. */
+#define STACK_BYTES (8u << 20)
+
 struct work {
 	void (*job)(void *context, size_t item);
 	void *context;
@@ -35,10 +38,15 @@ void run_in_parallel(size_t count, void (*job)(void *context, size_t item), void
 	const size_t wanted = count > 1 ? MIN(count, MIN(usable_cpus(), PARALLEL_LIMIT)) - 1 : 0;
 	struct work work = { job, context, count, 1 };
 	pthread_t threads[PARALLEL_LIMIT];
+	pthread_attr_t attributes;
 	size_t started = 0;
 
-	while (started < wanted && !pthread_create(&threads[started], NULL, take_items, &work))
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	while (started < wanted &&
+	       !pthread_create(&threads[started], &attributes, take_items, &work))
 		started++;
+	pthread_attr_destroy(&attributes);
 	if (count)
 		job(context, 0);
 	take_items(&work);

@@ -18,7 +18,8 @@ static struct code *survey(struct code code)
 		code.marks.start = code.parts.items[0].start;
 		code.marks.size = code.parts.items[code.parts.count - 1].end - code.marks.start;
 	}
-	code.marks.nibbles = must_calloc(code.marks.size / 2 + 1, 1);
+	code.marks.nibbles =
+		(code.is_whole ? must_calloc_dense : must_calloc)(code.marks.size / 2 + 1, 1);
 	*result = code;
 	sweep_code(result);
 	return result;

@@ -1,11 +1,22 @@
 /* Names a session's functions as they are printed, and finds them by pattern. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "user/base/hash.h"
 #include "user/base/message.h"
+#include "user/base/parallel.h"
 #include "user/symbols/module.h"
 #include "user/timeline/changes.h"
 #include "user/timeline/session_parts.h"
+
+/* About a millisecond's work. */
+#define SHARE_NAMES 1024
+
+struct naming {
+	const struct session *session;
+	uint32_t first;
+	uint64_t *dropped_ns; /* for each function */
+};
 
 const char *session_module_path(const struct session *session, uint32_t function)
 {
@@ -26,31 +37,45 @@ static char *mark_if_dropped(const struct session *session, char *name, uint64_t
 	return marked;
 }
 
-static void name_function(struct session *session, struct module_cache *cache, uint32_t number,
-			  uint64_t dropped_ns)
+static char *find_symbol(const struct session *session, struct module_cache *cache, uint32_t number)
 {
 	const struct trace_function *function = &session->catalog->functions[number];
 	const struct trace_module *module = &session->catalog->modules[function->module];
-	struct function_name *name = &session->names[number];
-	bool qualified =
-		session->options->library_names && (function->flags & FUNCTION_LIBRARY_CALL);
-	char *whole;
+	char *found = function->flags & FUNCTION_UNNAMED ?
+			      symbols_find_name(cache, module->path, module->build_id,
+						function->address) :
+			      NULL;
 
-	if (function->flags & FUNCTION_UNNAMED)
-		name->symbol =
-			symbols_find_name(cache, module->path, module->build_id, function->address);
-	if (!name->symbol)
-		name->symbol = must_strdup(function->name);
-	whole = demangle(name->symbol, session->options->demangle) ?: must_strdup(name->symbol);
-	if (qualified) {
+	return found ?: must_strdup(function->name);
+}
+
+static void spell_name(const struct naming *naming, uint32_t number)
+{
+	const struct session *session = naming->session;
+	const uint32_t flags = session->catalog->functions[number].flags;
+	struct function_name *name = &session->names[number];
+	char *whole =
+		demangle(name->symbol, session->options->demangle) ?: must_strdup(name->symbol);
+
+	if (session->options->library_names && flags & FUNCTION_LIBRARY_CALL) {
 		char *bare = whole;
 
-		whole = must_format("%s@%s", bare, basename(module->path));
+		whole = must_format("%s@%s", bare, basename(session_module_path(session, number)));
 		free(bare);
 	}
-	name->text = make_printable(mark_if_dropped(session, whole, dropped_ns));
-	name->is_off_cpu = function->flags & FUNCTION_OFF_CPU;
+	name->text = make_printable(mark_if_dropped(session, whole, naming->dropped_ns[number]));
+	name->is_off_cpu = flags & FUNCTION_OFF_CPU;
 	name->length = (uint32_t)strlen(name->text);
+}
+
+static void spell_share(void *context, size_t share)
+{
+	const struct naming *naming = context;
+	const size_t first = naming->first + share * SHARE_NAMES;
+
+	for (size_t i = first;
+	     i < MIN(first + SHARE_NAMES, naming->session->catalog->function_count); i++)
+		spell_name(naming, (uint32_t)i);
 }
 
 static void find_namesakes(struct function_name *names, uint32_t count)
@@ -78,16 +103,17 @@ void session_name_functions(struct session *session, uint32_t first_new)
 {
 	struct module_cache *cache = module_cache_create(session->options->symbol_folder);
 	uint32_t count = session->catalog->function_count;
-	uint64_t *dropped_ns = changes_drop_times(session);
+	struct naming naming = { session, first_new, changes_drop_times(session) };
 
 	session->names = must_realloc(session->names, count, sizeof(*session->names));
-	for (uint32_t i = first_new; i < count; i++) {
-		session->names[i] = (struct function_name){ .first = i };
-		name_function(session, cache, i, dropped_ns[i]);
-	}
+	for (uint32_t i = first_new; i < count; i++)
+		session->names[i] =
+			(struct function_name){ .symbol = find_symbol(session, cache, i),
+						.first = i };
+	run_in_parallel(howmany(count - first_new, SHARE_NAMES), spell_share, &naming);
 	if (!session->options->keeps_namesakes)
 		find_namesakes(session->names, count);
-	free(dropped_ns);
+	free(naming.dropped_ns);
 	module_cache_destroy(cache);
 }
 
