@@ -9,7 +9,6 @@
 
 #include "user/base/message.h"
 
-#define CACHE_LINE_BYTES 64
 #define HUGE_PAGE_BYTES (2u << 20)
 
 static void *checked(void *memory)

@@ -17,6 +17,7 @@ struct inbox {
 	uint32_t tid;
 	size_t lanes; /* that have this tid: an exec gives a thread a new one */
 	size_t newcomers; /* those of them that have not started */
+	struct lane *last_newcomer; /* or NULL */
 	struct lane *reader; /* the one that started last */
 
 	ARRAY(struct letter) letters;

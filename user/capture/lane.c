@@ -8,6 +8,8 @@
 #include "user/capture/allocations.h"
 #include "user/capture/snapshots.h"
 
+#define PREFETCH_BYTES 768
+
 static size_t start_bytes(const struct pool *pool, const struct block *block)
 {
 	return block_start_bytes(pool_index_of(pool, block));
@@ -194,6 +196,9 @@ static void read_blocks(struct lane *lane, struct lane_round *round, struct pair
 		struct block *next = next_block(lane, round->pool);
 		enum pair_stop stop;
 
+		/* Pairing looks ahead within a block only. */
+		for (size_t at = 0; next && at < PREFETCH_BYTES; at += CACHE_LINE_BYTES)
+			__builtin_prefetch(event_at(next, start_bytes(round->pool, next) + at));
 		run->next = event_at(lane->block, lane->read_bytes);
 		run->end = event_at(lane->block, used_bytes(lane->block));
 		while ((stop = pairing_run(&lane->pairing, run)) == PAIR_NO_CALL)

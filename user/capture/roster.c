@@ -84,7 +84,16 @@ static void add_lane(struct roster *roster, struct lane *lane)
 	}
 	lane->inbox->lanes++;
 	lane->inbox->newcomers++;
+	lane->inbox->last_newcomer = lane;
 	lane->is_newcomer = true;
+}
+
+const struct lane_start *source_newcomer(const struct roster *roster, uint32_t tid)
+{
+	const struct inbox *inbox = find_inbox(roster, tid);
+	const struct lane *lane = inbox ? inbox->last_newcomer : NULL;
+
+	return lane && lane->block ? &lane->start : NULL;
 }
 
 void source_introduce(struct roster *roster, const struct lane_start *start, uint64_t time_ns)
@@ -106,6 +115,8 @@ static void settle_in(struct lane *lane)
 {
 	if (lane->inbox && lane->is_newcomer)
 		lane->inbox->newcomers--;
+	if (lane->inbox && lane->inbox->last_newcomer == lane)
+		lane->inbox->last_newcomer = NULL;
 	lane->is_newcomer = false;
 }
 

@@ -64,6 +64,9 @@ struct post {
  */
 void source_introduce(struct roster *roster, const struct lane_start *start, uint64_t time_ns);
 
+/* What is known of a thread that has just taken a lane, which is yet to start; or NULL. */
+const struct lane_start *source_newcomer(const struct roster *roster, uint32_t tid);
+
 /*
  * Returns false, and drops it, if the thread is not known. @values are events that attach to what
  * the post makes (see format/event.h); they are copied, and need no times. For a

@@ -58,22 +58,37 @@ void happening_send(struct roster *roster, uint32_t tid, const struct post *post
 			     0);
 }
 
+static void ask_procfs(struct lane_start *start)
+{
+	const bool is_first = start->pid == start->tid;
+	char *name =
+		procfs_line("", "/proc/%u/task/%u/comm", start->pid, start->tid) ?:
+			procfs_line("", "/proc/%u/comm", is_first ? start->parent_pid : start->pid);
+
+	if (!is_first || !start->parent_pid)
+		start->parent_pid =
+			(uint32_t)procfs_id((pid_t)start->pid, "PPid:") ?: start->parent_pid;
+	strncpy(start->name, name ?: "", TASK_NAME_BYTES - 1);
+	free(name);
+}
+
 void happening_introduce(struct roster *roster, pid_t pid, pid_t tid, pid_t parent_pid,
 			 uint64_t time_ns)
 {
-	char *name = procfs_line("", "/proc/%d/task/%d/comm", pid, tid) ?:
-			     procfs_line("", "/proc/%d/comm", pid == tid ? parent_pid : pid);
-	char *parent =
-		pid != tid || !parent_pid ? procfs_line("PPid", "/proc/%d/status", pid) : NULL;
+	const struct lane_start *own = source_newcomer(roster, (uint32_t)tid);
 	struct lane_start start = {
 		.process = PLACEHOLDER_PROCESS,
 		.pid = (uint32_t)pid,
 		.tid = (uint32_t)tid,
-		.parent_pid = (uint32_t)(parent ? strtol(parent, NULL, 10) : parent_pid),
+		.parent_pid = (uint32_t)parent_pid,
 	};
 
-	strncpy(start.name, name ?: "", TASK_NAME_BYTES - 1);
+	/* Asking costs as much as recording a thousand calls. */
+	if (own && pid != tid && own->pid == start.pid) {
+		start.parent_pid = own->parent_pid;
+		memcpy(start.name, own->name, TASK_NAME_BYTES - 1);
+	} else {
+		ask_procfs(&start);
+	}
 	source_introduce(roster, &start, time_ns);
-	free(name);
-	free(parent);
 }
