@@ -18,11 +18,14 @@
 
 /* The address of these is that of the call's return address; an entry's value is its site id. */
 #define RAW_ENTRY 0
-#define RAW_EXIT 1
+#define RAW_EXIT 1 /* value: EXIT_FROM_STUB or 0 */
 #define RAW_TAIL_ENTRY 2 /* it shares the stub of the function that jumped to it */
 #define RAW_BARE_ENTRY 3 /* it has no stub */
 #define RAW_BARE_TAIL_ENTRY 4
 #define RAW_UNWRAPPED 5 /* a call has lost its stub */
+
+/* Such an exit has had an entry. Others need not: setjmp returns twice. */
+#define EXIT_FROM_STUB (1 << (RAW_KIND_SHIFT - 1))
 
 #define RAW_SCOPE_EXIT 6 /* value: the low bits of the function's address */
 #define RAW_LANDED 7 /* a longjmp goes on with this stack pointer */

@@ -266,5 +266,5 @@ void capture_exit(const struct arch_registers *registers, uintptr_t *slot, const
 		if (!chain)
 			return;
 	}
-	record(call, 0, chain);
+	record(call, EXIT_FROM_STUB, chain);
 }

@@ -35,7 +35,7 @@ read_header() {
 	local line key
 	declare -gA FIELD
 	for key in calls calls-unless-skipped calls-within status modes compilers flags library \
-		library-flags environment record arch view tree; do
+		library-flags environment record arch says view tree; do
 		FIELD[$key]=''
 	done
 	key=''
@@ -144,6 +144,11 @@ check_traced_run() {
 
 	expect_unharmed
 	cat traced.err >&2
+	if [[ ${FIELD[says]} ]]; then
+		expect_match traced.err "${FIELD[says]}"
+	else
+		expect_no_match traced.err 'nested and timed wrongly'
+	fi
 	[[ $1 != stripped* ]] || reading=(--with-syms symbols)
 	check_trace "${reading[@]}"
 }

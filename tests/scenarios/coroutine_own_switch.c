@@ -3,7 +3,9 @@
 // calls-within: body mix=2000 give_way=2000 resume=0
 #include "assembly.h"
 
+#ifndef STACK_WORDS
 #define STACK_WORDS 4096
+#endif
 
 void switch_stack(void **save, void *load);
 
@@ -57,7 +59,7 @@ int main(void)
 		void **top = (void **)calloc(STACK_WORDS, sizeof(void *)) + STACK_WORDS - TOP_WORDS;
 
 		*top = body;
-		tasks[id] = top - SAVED_REGISTERS;
+		tasks[1 - id] = top - SAVED_REGISTERS;
 	}
 	for (int turn = 0; turn < 2000; turn++)
 		resume(turn % 2);

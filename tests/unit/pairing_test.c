@@ -42,6 +42,12 @@ uint32_t catalog_function_at(struct catalog *catalog, uint32_t layout, uint64_t 
 	return address == HIDDEN ? NO_FUNCTION : catalog_function(catalog, address);
 }
 
+bool catalog_may_return_twice(const struct catalog *catalog)
+{
+	(void)catalog;
+	return false;
+}
+
 /* No function has values. */
 const struct recipes *const *catalog_recipes(const struct catalog *catalog)
 {

@@ -13,6 +13,7 @@
 #include "user/capture/catalog_state.h"
 #include "user/capture/program.h"
 #include "user/plan/allocators.h"
+#include "user/plan/names.h"
 
 /* Without these it lies a power of two from known_sites, and their first lines miss the L1 cache.
  */
@@ -242,6 +243,11 @@ bool catalog_may_enter(struct catalog *catalog, int fd)
 	return !check.obstacle;
 }
 
+bool catalog_may_return_twice(const struct catalog *catalog)
+{
+	return __atomic_load_n(&catalog->may_return_twice, __ATOMIC_RELAXED);
+}
+
 const uint32_t *catalog_known_sites(const struct catalog *catalog)
 {
 	return catalog->known_sites;
@@ -250,6 +256,8 @@ const uint32_t *catalog_known_sites(const struct catalog *catalog)
 static uint32_t add_function(struct catalog *catalog, struct trace_function function,
 			     uint32_t module, const char *path)
 {
+	if (name_returns_twice(function.name))
+		__atomic_store_n(&catalog->may_return_twice, true, __ATOMIC_RELAXED);
 	function.module = module;
 	function.name = must_strdup(function.name);
 	function.source = function.source ? must_strdup(function.source) : NULL;

@@ -53,6 +53,9 @@ void catalog_add_gap(struct catalog *catalog, const char *format, ...)
  */
 const uint32_t *catalog_known_sites(const struct catalog *catalog);
 
+/* Whether a function like setjmp has been called. */
+bool catalog_may_return_twice(const struct catalog *catalog);
+
 /* Numbers a function that is no site, such as the kernel's, in the module called @module_name. */
 uint32_t catalog_add_function(struct catalog *catalog, const struct trace_function *function,
 			      const char *module_name);

@@ -43,6 +43,7 @@ struct catalog {
 	ARRAY(char *) gaps;
 	size_t skipped;
 	size_t dropped;
+	bool may_return_twice; /* one of the functions */
 
 	struct python_catalog *python; /* made on demand */
 	struct cookbook *cookbook;

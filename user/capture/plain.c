@@ -261,7 +261,7 @@ run_loop(struct pairing *pairing, struct pair_run *run, int64_t last_offset, boo
 			if (!room)
 				break;
 			next += room;
-		} else if (code == raw_code(RAW_EXIT, 0)) {
+		} else if (code >> RAW_KIND_SHIFT == RAW_EXIT) {
 			if (!leave(&at, time_ns, sp))
 				break;
 		} else if (code <= raw_code(RAW_ENTRY, RAW_VALUE_MASK)) {

@@ -73,6 +73,33 @@ static void enter(struct pair_workspace *workspace, uint32_t kind, uint32_t site
 	}
 }
 
+/*
+ * Whether an exit needs no frame. A call from before the recording lies above any that its stack
+ * has had since. A second return follows a landing, unless setcontext or a cancellation brought it.
+ */
+static bool is_excused(const struct pair_workspace *workspace, uint64_t sp)
+{
+	const struct pairing *pairing = workspace->nesting.pairing;
+
+	return sp > pairing->current->frames[1].sp || sp + SLOT_BYTES == pairing->landed_sp ||
+	       (pairing->current == &pairing->home && catalog_may_return_twice(workspace->catalog));
+}
+
+/* A stub's exit that finds no frame shows that two stacks were taken for one. */
+static void check_stub_exit(const struct pair_workspace *workspace, uint64_t sp)
+{
+	struct pairing *pairing = workspace->nesting.pairing;
+	const struct stack *stack = pairing->current;
+
+	if (pairing->has_gap || stack->frames[depth_above(stack, sp - 1)].sp == sp ||
+	    is_excused(workspace, sp))
+		return;
+	pairing->has_gap = true;
+	catalog_add_gap(workspace->catalog,
+			"some calls are nested and timed wrongly: the program has coroutines "
+			"that share one stack, or whose stacks are under 16 KiB");
+}
+
 /* It may match nothing: setjmp returns twice, and untraced functions have exit hooks too. */
 static void leave(struct nesting *nesting, uint64_t sp)
 {
@@ -217,6 +244,7 @@ bool rules_apply(struct pair_workspace *workspace, struct raw_event event,
 	if (kind == RAW_LOST ||
 	    (kind >= RAW_KINDS && !raw_is_memory(kind) && kind != RAW_ANNOTATION &&
 	     !(kind == RAW_VALUES && workspace->sampler.count))) {
+		nesting->pairing->has_gap = true;
 		nesting_emit(nesting, EVENT_LOST, kind == RAW_LOST ? (uint32_t)sp : 1);
 		return true;
 	}
@@ -224,6 +252,9 @@ bool rules_apply(struct pair_workspace *workspace, struct raw_event event,
 	    !nesting_locate(nesting, sp, has_turn))
 		return sp < SLOT_BYTES;
 
+	if (value == EXIT_FROM_STUB &&
+	    (kind == RAW_VALUES ? workspace->sampler.samples->head.kind : kind) == RAW_EXIT)
+		check_stub_exit(workspace, sp);
 	switch (kind) {
 	case RAW_EXIT:
 		leave(nesting, sp);
@@ -256,6 +287,7 @@ bool rules_apply(struct pair_workspace *workspace, struct raw_event event,
 		mark_bare(nesting->pairing->current, sp);
 		break;
 	case RAW_LANDED:
+		nesting->pairing->landed_sp = sp;
 		land(nesting, sp, true);
 		break;
 	case RAW_LANDING:

@@ -11,6 +11,7 @@ void stack_init(struct stack *stack, uint64_t low, uint64_t high)
 	*stack = (struct stack){ .low = low, .high = high };
 	stack_reserve(stack, 1);
 	stack->frames[0] = (struct frame){ .sp = UINT64_MAX, .kind = FRAME_BARE };
+	stack->frames[1].sp = 0;
 }
 
 void stack_free_frames(struct stack *stack)

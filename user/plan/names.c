@@ -53,6 +53,13 @@ bool name_never_returns(const char *name)
 	return name_is_among(name, names);
 }
 
+bool name_returns_twice(const char *name)
+{
+	static const char *const names[] = { "setjmp", "sigsetjmp", "getcontext", NULL };
+
+	return name_is_among(name + strspn(name, "_"), names);
+}
+
 bool name_is_toolchain_code(const char *name)
 {
 	static const char *const names[] = {

@@ -12,6 +12,7 @@ bool name_is_among(const char *name, const char *const *names);
 bool name_is_ignored_import(const char *name);
 
 bool name_never_returns(const char *name);
+bool name_returns_twice(const char *name);
 
 /* A function that the toolchain adds to a program, and that is never traced. */
 bool name_is_toolchain_code(const char *name);

@@ -66,13 +66,6 @@ bool draft_callers_see_returns(const struct uprobe_draft *draft, const struct pa
 	       !draft_part(draft, part)->has_shared_return && !part->reads_return_address;
 }
 
-static bool returns_twice(const char *name)
-{
-	static const char *const names[] = { "setjmp", "sigsetjmp", "getcontext", NULL };
-
-	return name_is_among(name + strspn(name, "_"), names);
-}
-
 static void declare_stack(struct uprobe_draft *draft, const struct instruction *call,
 			  const char *name)
 {
@@ -98,7 +91,7 @@ static void call_library(struct uprobe_draft *draft, const struct part *part, si
 				    .slot = -ARCH_RETURN_ADDRESS_BYTES,
 				    .exit_unsure = draft->options->entries_only };
 	bool returns = !step.exit_unsure && !import->never_returns;
-	bool ends_at_once = returns && returns_twice(name);
+	bool ends_at_once = returns && name_returns_twice(name);
 
 	declare_stack(draft, call, name);
 	if (ends_at_once)
@@ -124,7 +117,7 @@ static void call_directly(struct uprobe_draft *draft, const struct part *part, s
 		return;
 	if (callee->symbol)
 		declare_stack(draft, call, callee->symbol->name);
-	if (callee->symbol && returns_twice(callee->symbol->name))
+	if (callee->symbol && name_returns_twice(callee->symbol->name))
 		draft_add_arrival(draft, part, index + 1, STEP_LAND, 0);
 	about = draft_part(draft, callee);
 	step.site = about->site;

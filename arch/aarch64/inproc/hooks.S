@@ -213,7 +213,7 @@ FUNCTION hook_exit
 	sub	x2, x2, x1, lsr #1
 	tbnz	x2, #63, 1f
 	CALL_C	gate_leave
-1:	mov	w4, #CODE(RAW_EXIT)
+1:	mov	w4, #CODE(RAW_EXIT) | EXIT_FROM_STUB
 	add	x5, sp, #SLOT
 	RESERVE	exit, #RAW_BYTES
 	COMMIT	exit

@@ -244,14 +244,14 @@ FUNCTION hook_exit
 	cmpb	$0, gate_is_working(%rip)
 	jne	.Lgate
 	RESERVE	exit, RAW_BYTES
-	mov	$CODE(RAW_EXIT), %eax
+	mov	$CODE(RAW_EXIT) | EXIT_FROM_STUB, %eax
 	mov	%rsp, %rdx
 	COMMIT	exit, RAW_BYTES
 	RESTORE
 	ret					/* pairs with the program's call: predicted */
 
 	DETOUR	exit
-	mov	$CODE(RAW_EXIT), %ecx
+	mov	$CODE(RAW_EXIT) | EXIT_FROM_STUB, %ecx
 	mov	%rsp, %rsi
 	xor	%edx, %edx
 	CALL_C	lane_emit
