@@ -6,7 +6,7 @@
 
 #include "format/reader_state.h"
 
-#define SLOT_COUNT 16
+#define SLOT_COUNT 6
 #define WORKER_LIMIT 3 /* more would only wait for the one thread that takes the chunks */
 #define FEWEST_CHUNKS 4
 

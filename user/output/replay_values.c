@@ -32,6 +32,9 @@ void replay_values_destroy(struct replay_values *values)
 	bytes_free(&values->result);
 	bytes_free(&values->comment);
 	bytes_free(&values->details);
+	for (size_t function = 0; function < values->places.capacity; function++)
+		free(values->places.items[function]);
+	array_free(&values->places);
 	free(values->memo);
 	free(values);
 }
@@ -45,14 +48,16 @@ static void add_comment(struct replay_values *values, const char *text, size_t l
 
 void replay_values_enter(struct replay_values *values, uint32_t function)
 {
-	char *place;
+	char **place;
 
 	if (!values->options->source_lines || values->options->no_comment)
 		return;
-	place = format_source_line(&values->session->catalog->functions[function]);
-	if (place)
-		add_comment(values, place, strlen(place));
-	free(place);
+	array_reserve(&values->places, (size_t)function + 1);
+	place = &values->places.items[function];
+	if (!*place)
+		*place = format_source_line(&values->session->catalog->functions[function]);
+	if (*place)
+		add_comment(values, *place, strlen(*place));
 }
 
 void replay_values_take(struct replay_values *values, const struct event *first,

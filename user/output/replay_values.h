@@ -13,6 +13,7 @@ struct replay_values {
 	struct bytes details; /* they join the comment, after the call site */
 	struct value_texts texts;
 	struct value_memo *memo;
+	ARRAY(char *) places; /* in the source, of each function that has been shown */
 };
 
 /* Returns NULL if no line will have any. */
