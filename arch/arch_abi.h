@@ -57,6 +57,9 @@ struct capture_step abi_result_register(enum abi_class class, unsigned index);
 /* Argument @index of its class, from 0, as if the call had none of any other. */
 struct capture_step abi_nth_argument(enum abi_class class, unsigned index);
 
+/* The same in Go's own convention, for integers. Returns false if it is not captured. */
+bool abi_nth_go_argument(unsigned index, struct capture_step *step);
+
 /* Word @index of those that are passed on the stack, from 0. */
 struct capture_step abi_stack_word(unsigned index);
 

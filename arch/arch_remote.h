@@ -103,7 +103,11 @@ struct arch_signal_frame {
 	size_t pc_index; /* among the words */
 	uint64_t sp;
 	uint64_t blocked;
+	long result; /* of a system call, if it had just made one */
 };
+
+/* Whether the @code before some address ends with the instruction that makes a system call. */
+bool arch_ends_with_syscall(uint32_t code);
 
 /* Finds the next frame in the @count @words of a stack. @frame starts as zeroes. */
 bool arch_next_signal_frame(const uint64_t *words, size_t count, struct arch_signal_frame *frame);

@@ -263,7 +263,9 @@ static bool recorder_wants(struct attempt *attempt)
 
 	if (program == -ENOENT)
 		return false;
+	/* Under ldd nothing of the program runs, and the loader would list this library. */
 	if (!is_sound(attempt->environment) ||
+	    find_variable(attempt->environment, "LD_TRACE_LOADED_OBJECTS=") ||
 	    (pool->wants_farewells && !preload_is_inherited(attempt->environment))) {
 		sys(SYS_close, program);
 		return false;

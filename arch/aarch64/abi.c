@@ -38,6 +38,12 @@ struct capture_step abi_nth_argument(enum abi_class class, unsigned index)
 	return abi_stack_word((index - ARGUMENT_REGISTERS) * (class == ABI_LONG_DOUBLE ? 2 : 1));
 }
 
+bool abi_nth_go_argument(unsigned index, struct capture_step *step)
+{
+	*step = abi_nth_argument(ABI_INTEGER, index);
+	return index < ARGUMENT_REGISTERS;
+}
+
 /* Whether it is one to four floats or vectors of one kind, each of which gets a register. */
 static bool is_homogeneous(const struct abi_type *type)
 {

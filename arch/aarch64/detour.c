@@ -207,9 +207,11 @@ bool arch_next_signal_frame(const uint64_t *words, size_t count, struct arch_sig
 
 		if (context[WORD_OF(uc_mcontext.__reserved)] == mark &&
 		    !context[WORD_OF(uc_flags)] && !context[WORD_OF(uc_link)]) {
-			*frame = (struct arch_signal_frame){ at + WORD_OF(uc_mcontext.pc),
-							     context[WORD_OF(uc_mcontext.sp)],
-							     context[WORD_OF(uc_sigmask)] };
+			*frame = (struct arch_signal_frame){
+				at + WORD_OF(uc_mcontext.pc), context[WORD_OF(uc_mcontext.sp)],
+				context[WORD_OF(uc_sigmask)],
+				(long)context[WORD_OF(uc_mcontext.regs)]
+			};
 			return true;
 		}
 	}

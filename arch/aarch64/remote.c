@@ -234,3 +234,8 @@ void arch_remote_shift_distance(uint8_t *field, int32_t bytes)
 {
 	arch_shift_distance(field, bytes);
 }
+
+bool arch_ends_with_syscall(uint32_t code)
+{
+	return code == OP_SVC;
+}

@@ -14,10 +14,13 @@ enum {
 	RAX,
 	RDX,
 	RCX,
-	RSI = 4,
+	RBX,
+	RSI,
 	RDI,
 	R8 = 8,
 	R9,
+	R10,
+	R11,
 	XMM0 = 17,
 	ST0 = 33
 };
@@ -93,6 +96,15 @@ struct capture_step abi_nth_argument(enum abi_class class, unsigned index)
 	if (index >= registers)
 		return abi_stack_word(index - registers);
 	return register_step(class == ABI_INTEGER ? integer_registers[index].number : XMM0 + index);
+}
+
+bool abi_nth_go_argument(unsigned index, struct capture_step *step)
+{
+	static const uint8_t registers[] = { RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11 };
+
+	if (index < sizeof(registers))
+		*step = register_step(registers[index]);
+	return index < sizeof(registers);
 }
 
 struct capture_step abi_result_register(enum abi_class class, unsigned index)

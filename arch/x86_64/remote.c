@@ -14,6 +14,7 @@
 #include "arch_remote.h"
 
 #define SYSCALL_BYTES 2
+#define SYSCALL_CODE 0x050f
 #define MOVE_TO_EAX 0xb8
 #define RED_ZONE_BYTES 128
 #define DIRECTION_FLAG 0x400
@@ -301,9 +302,15 @@ bool arch_next_signal_frame(const uint64_t *words, size_t count, struct arch_sig
 
 		if (registers[REG_CSGSFS] == USER_SEGMENTS && words[at] <= FRAME_FLAGS) {
 			*frame = (struct arch_signal_frame){ at + first + REG_RIP,
-							     registers[REG_RSP], words[at + mask] };
+							     registers[REG_RSP], words[at + mask],
+							     (long)registers[REG_RAX] };
 			return true;
 		}
 	}
 	return false;
+}
+
+bool arch_ends_with_syscall(uint32_t code)
+{
+	return code >> 8 * (sizeof(code) - SYSCALL_BYTES) == SYSCALL_CODE;
 }

@@ -2,8 +2,12 @@
 #include "plugin.h"
 
 #ifndef LIBRARY
+#include <linux/futex.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 extern const unsigned char __executable_start[], etext[];
 
@@ -56,6 +60,49 @@ UNSEEN void hand_over_to_child(void)
 		SAY("child %d\n", getpid());
 }
 
+static int serve(char **arguments);
+
+/* As PostgreSQL's workers do, the child lives on in the handler. */
+static void hand_over_in_handler(int number)
+{
+	const pid_t parent = getpid();
+
+	hand_over_to_child();
+	if (getpid() == parent)
+		return;
+	SAY("did handler %d\n", number);
+	exit(serve(NULL));
+}
+
+UNSEEN void interrupt_a_wait(void)
+{
+	sigset_t one, before;
+
+	signal(SIGALRM, hand_over_in_handler);
+	sigemptyset(&one);
+	sigaddset(&one, SIGALRM);
+	pthread_sigmask(SIG_BLOCK, &one, &before);
+	raise(SIGALRM);
+	sigsuspend(&before);
+}
+
+/* Each waits for good: on a mutex, as malloc might, or else as std::atomic does. */
+UNSEEN void leave_waiting_children(bool on_mutex)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+	static int zero;
+
+	for (unsigned count = 0; count < amount; count++) {
+		if (fork())
+			continue;
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		while (on_mutex)
+			pthread_mutex_lock(&mutex);
+		for (;;)
+			syscall(SYS_futex, &zero, FUTEX_WAIT_PRIVATE, 0, NULL);
+	}
+}
+
 TRACED void obey(const char *verb, const char *object, char **arguments)
 {
 	amount = (unsigned)atoi(object);
@@ -74,6 +121,10 @@ TRACED void obey(const char *verb, const char *object, char **arguments)
 		SAY("sum %u\n", code_sum());
 	} else if (!strcmp(verb, "fork")) {
 		hand_over_to_child();
+	} else if (!strcmp(verb, "handler")) {
+		interrupt_a_wait();
+	} else if (!strcmp(verb, "mutex") || !strcmp(verb, "futex")) {
+		leave_waiting_children(*verb == 'm');
 	} else if (!strcmp(verb, "exec")) {
 		execv(arguments[0], arguments);
 	} else if (!strcmp(verb, "exit")) {
@@ -82,14 +133,13 @@ TRACED void obey(const char *verb, const char *object, char **arguments)
 }
 
 /* It waits as servers do: epoll_wait fails if anything stops or signals the process. */
-int main(int argc, char **argv)
+static int serve(char **arguments)
 {
 	struct epoll_event input = { .events = EPOLLIN };
 	int waiter = epoll_create1(EPOLL_CLOEXEC);
 	char line[256], verb[16], object[200];
 	pthread_t thread;
 
-	(void)argc;
 	pthread_create(&thread, NULL, old_thread, NULL);
 	epoll_ctl(waiter, EPOLL_CTL_ADD, STDIN_FILENO, &input);
 	SAY("pid %d\n", getpid());
@@ -99,8 +149,14 @@ int main(int argc, char **argv)
 		if (!fgets(line, sizeof(line), stdin) ||
 		    sscanf(line, "%15s %199s", verb, object) < 2)
 			return 0;
-		obey(verb, object, argv);
+		obey(verb, object, arguments);
 		SAY("did %s", line);
 	}
+}
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	return serve(argv);
 }
 #endif

@@ -170,6 +170,18 @@ test_weft_killed() {
 	expect_no_match said interrupted
 }
 
+test_an_interrupt_ends_a_long_attach() {
+	local clean
+	start_target env LD_PRELOAD='libstdc++.so.6 libsqlite3.so.0 libpython3.11.so.1.0 libdw.so.1' ./obedient
+	clean=$(code_sum)
+	env --default-signal=INT "$WEFT" record -p "$TARGET" -P . -P .@lib 2>weft.err 3>&- &
+	FRONT=$!
+	await pgrep -P $FRONT
+	detach
+	expect_match weft.err 'ended while weft was attaching'
+	has_code_sum "$clean" || fail "probes are left"
+}
+
 test_drops_are_counted_where_they_happened() {
 	local lost calls=$(($(nproc) < 8 ? $(nproc) * 400000 : 3200000)) # more than the ring holds
 	start_target

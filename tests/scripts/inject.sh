@@ -36,6 +36,10 @@ expect_recordable() {
 	expect_no_match said interrupted
 }
 
+lacks_code_sum() {
+	! has_code_sum "$1"
+}
+
 build_plugin() {
 	build obedient -DLIBRARY -shared -fPIC
 	mv obedient libplugin.so
@@ -117,6 +121,38 @@ test_workers_that_are_older() {
 	start_target
 	order fork
 	expect_recordable
+}
+
+test_a_worker_that_was_forked_in_a_signal_handler() {
+	start_target
+	order handler
+	expect_recordable
+}
+
+test_a_worker_that_waits_on_a_plain_futex() {
+	start_target
+	order futex 1
+	attach
+	detach
+	expect_no_match weft.err 'not traced'
+}
+
+test_the_traced_are_served_while_a_worker_is_awaited() {
+	local clean
+	build_plugin
+	start_target
+	order mutex 30
+	clean=$(code_sum)
+	env --default-signal=INT "$WEFT" record -p "$TARGET" --engine=inproc 2>weft.err 3>&- &
+	FRONT=$!
+	await lacks_code_sum "$clean"
+	order open ./libplugin.so
+	order mix 7
+	expect_no_match weft.err 'attached to'
+	detach
+	expect_calls mix=7
+	expect_match weft.err 'ended while weft was attaching'
+	has_code_sum "$clean" || fail "its code is not as it was"
 }
 
 test_exit_of_the_target_ends_it() {

@@ -154,6 +154,13 @@ test_program_run_by_the_loader() {
 	expect_same wanted got
 }
 
+test_ldd_lists_the_same() {
+	needs ldd
+	ldd /bin/ls | cut -d '(' -f 1 >untraced
+	weft record ldd /bin/ls | cut -d '(' -f 1 >traced
+	expect_same untraced traced
+}
+
 test_other_architecture() {
 	local riscv='\363' machine_offset=18
 	build endless

@@ -29,6 +29,15 @@ test_go() {
 	done
 }
 
+test_go_has_its_own_argument_registers() {
+	needs_uprobes
+	needs go
+	GOCACHE=$SCRATCH/go-cache CGO_ENABLED=0 go build -o program "$ROOT/tests/programs/arguments.go"
+	weft record -P '^main.take$' -A 'main.take@arg1,arg3,arg4,arg8,arg10' -R main.take@retval \
+		-F 'main.take@if:arg4==40' ./program
+	expect_equal "the call" "$(tree)" 'main.take(1, 2, 40, 8, ?) = 88;'
+}
+
 test_uretprobes_everywhere_is_a_trade() {
 	needs_uprobes
 	build shape

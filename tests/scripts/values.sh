@@ -38,6 +38,25 @@ test_c_by_the_abi() {
 	END
 }
 
+# clang 14 passes it otherwise than the ABI says, so it is right or unknown.
+test_a_wide_integer_on_the_stack() {
+	local level
+	cat >wide.c <<-END
+		__attribute__((noinline)) int take(int a, int b, int c, int d, int e, __int128 f, int g)
+		{ return a + b + c + d + e + (f >> 64) + g; }
+		int main(int count, char **words) { return take(count, 2, 3, 4, 5, -6, -14); }
+	END
+	gcc -g wide.c
+	weft record -a ./a.out
+	expect_equal "with gcc" "$(tree -F take)" 'take(1, 2, 3, 4, 5, -6, -14) = 0;'
+	for level in -O0 -O2; do
+		clang -g $level wide.c
+		weft record -a ./a.out
+		tree -F take >shown
+		expect_match shown '^take\(1, 2, 3, 4, 5, (-6|\?), (-14|\?)\) = 0;'
+	done
+}
+
 # BPF cannot read floating-point registers, so lines that need them differ.
 test_by_uprobes() {
 	local level floats='float|double|complex|vector|mixed|extended|union|spilled|ninth'

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -212,7 +213,7 @@ static void start(struct drainer *drainer)
 		drainer_give_up(drainer, 1);
 	drainer->has_children = true;
 	tuning_after_launch(options);
-	if (options->duration_ns)
+	if (options->duration_ns && !drainer->end_ns)
 		drainer->end_ns = monotonic_ns() + options->duration_ns;
 	notice_send(drainer->channel, NOTICE_STARTED, drainer->program, 0);
 	drainer->life->announce(drainer, &target);
@@ -288,6 +289,15 @@ static void await_news(struct drainer *drainer, uint64_t pause_ns)
 		stop_at(drainer, monotonic_ns(), "when weft was killed");
 		drainer->channel = -1;
 	}
+}
+
+bool drainer_nap(void *context, uint64_t pause_ns)
+{
+	struct drainer *drainer = context;
+	const uint64_t until_round_ns = drain_round(&drainer->drain);
+
+	await_news(drainer, MIN(pause_ns, until_round_ns));
+	return !drainer->end_ns && !drainer->stop_ns;
 }
 
 static void tell_write_error(const struct drainer *drainer, int error)

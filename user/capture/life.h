@@ -8,6 +8,7 @@
 #include "user/capture/budget/silencer.h"
 #include "user/capture/drain.h"
 #include "user/capture/drainer.h"
+#include "user/capture/nap.h"
 #include "user/capture/target.h"
 
 #define OUTLIVED_NOTE_NS (2 * NS_PER_SECOND)
@@ -63,6 +64,9 @@ extern const struct life sampled_child_life, sampled_attached_life;
 void drainer_give_up(struct drainer *drainer, int status) __attribute__((noreturn));
 void drainer_refuse(struct drainer *drainer, const struct target *target, const char *obstacle)
 	__attribute__((noreturn));
+
+/* For a life's engage(), with the drainer as its context. */
+nap_fn drainer_nap;
 
 /* A child's life. The keeper's begins in the same way. */
 void child_begin(struct drainer *drainer, const struct target *target);

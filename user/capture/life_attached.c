@@ -1,15 +1,24 @@
 /* The life of a running process that the uprobe engine attaches to. */
+#include <unistd.h>
+
 #include "user/base/message.h"
 #include "user/capture/life.h"
 #include "user/capture/uprobe/engine.h"
 
 static void begin(struct drainer *drainer, const struct target *target)
 {
-	const char *obstacle = uprobe_engine_attach(drainer->uprobes, target->pid);
+	/* If its group is killed, it removes the probes much sooner than the kernel would. */
+	setsid();
+	drainer->attached = target->pid;
+}
+
+static void engage(struct drainer *drainer, const struct target *target)
+{
+	const char *obstacle =
+		uprobe_engine_attach(drainer->uprobes, target->pid, drainer_nap, drainer);
 
 	if (obstacle)
 		drainer_refuse(drainer, target, obstacle);
-	drainer->attached = target->pid;
 }
 
 static void announce(const struct drainer *drainer, const struct target *target)
@@ -29,4 +38,6 @@ static void watch(struct drainer *drainer)
 	}
 }
 
-const struct life attached_life = { .begin = begin, .announce = announce, .watch = watch };
+const struct life attached_life = {
+	.begin = begin, .engage = engage, .announce = announce, .watch = watch
+};

@@ -45,7 +45,8 @@ static void begin(struct drainer *drainer, const struct target *target)
 	server->keeper = drainer->attached = target->pid;
 	drainer->drain.roster.pid_namespace = open_pid_namespace(target->pid);
 	server_move_to(server, target->pid);
-	injected->injector.server = server;
+	injected->injector =
+		(struct injector){ .server = server, .nap = drainer_nap, .context = drainer };
 	injected->pidfd = pidfd_open(target->pid, 0);
 	if (library_open(&injected->injector.library, server->library_path, server->library_fd))
 		obstacle = injection_prepare(&injected->injector, &injected->first, target->pid);
@@ -86,6 +87,7 @@ static void engage(struct drainer *drainer, const struct target *target)
 	struct injected *injected = drainer->injected;
 	pid_list family = { 0 };
 	const char *obstacle;
+	bool goes_on;
 	size_t count;
 
 	array_push(&injected->entered, target->pid);
@@ -96,15 +98,18 @@ static void engage(struct drainer *drainer, const struct target *target)
 	do {
 		count = injected->entered.count;
 		family.count = 0;
-		drain_round(&drainer->drain);
+		goes_on = drainer_nap(drainer, 0);
 		procfs_list_family(target->pid, &family);
 		array_for_each(member, &family) {
 			if (is_listed(&injected->entered, *member) || maps_pool(drainer, *member))
 				continue;
+			if (!goes_on) {
+				catalog_add_gap(drainer->catalog, ENDED_WHILE_ATTACHING);
+				break;
+			}
 			array_push(&injected->entered, *member);
 			enter_worker(drainer, *member);
-			server_accept(&drainer->server);
-			drain_round(&drainer->drain);
+			goes_on = drainer_nap(drainer, 0);
 		}
 	} while (count < injected->entered.count);
 	array_free(&family);

@@ -69,7 +69,7 @@ struct fill_in *fill_in_create(struct drain *drain, const struct record_options 
 void fill_in_request(struct fill_in *fill_in, pid_t pid, const struct uprobe_plan *plan) UNREACHED
 void uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain,
 			       double share) UNREACHED
-const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid) UNREACHED
+const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid, nap_fn *nap, void *context) UNREACHED
 const char *uprobe_engine_hold(struct uprobe_engine *engine, pid_t pid) UNREACHED
 size_t uprobe_engine_function_count(const struct uprobe_engine *engine) UNREACHED
 bool uprobe_engine_follows(const struct uprobe_engine *engine, pid_t pid) UNREACHED

@@ -7,6 +7,7 @@
 #include "user/base/message.h"
 #include "user/symbols/dwarf.h"
 #include "user/symbols/variables.h"
+#include "user/values/convention.h"
 #include "user/values/signatures.h"
 
 struct row {
@@ -44,6 +45,8 @@ typedef ARRAY(const struct value_spec *) spec_list;
 
 /* What all the options together ask of one function. */
 struct order {
+	const struct module *module;
+	const struct trace_function *function;
 	spec_list arguments;
 	spec_list results;
 	bool known_arguments;
@@ -210,31 +213,40 @@ struct value_wishes cookbook_wishes(struct cookbook *book, const struct trace_fu
 	return wishes;
 }
 
-static void add_group(struct recipe *recipe, enum shape_role role, const spec_list *specs,
+static void add_asked(struct recipe *recipe, const struct order *order, struct parameter parameter)
+{
+	parameter = convention_place(parameter, order->module, order->function);
+	recipe_add(recipe, &parameter, "");
+}
+
+static void add_group(struct recipe *recipe, enum shape_role role, const struct order *order,
 		      const struct parameter *known, size_t known_count)
 {
+	const spec_list *specs = role == SHAPE_RESULT ? &order->results : &order->arguments;
+
 	if (!specs->count && !known_count)
 		return;
 	recipe_begin_group(recipe, role);
 	array_for_each(spec, specs)
-		recipe_add(recipe, &(*spec)->parameter, "");
+		add_asked(recipe, order, (*spec)->parameter);
 	for (size_t i = 0; i < known_count && !specs->count; i++)
 		recipe_add(recipe, &known[i], "");
 }
 
 /* One that the signature describes has its true size and sign. */
 static void add_hidden(struct cookbook *book, struct recipe *recipe, unsigned number,
-		       const struct signature *signature)
+		       const struct order *order, const struct signature *signature)
 {
 	struct parameter argument =
 		parameter_at(type_scalar(&book->options->pool, VALUE_INTEGER, POINTER_BYTES),
 			     abi_nth_argument(ABI_INTEGER, number - 1));
 
+	argument.position = (uint8_t)number;
 	array_for_each(known, &signature->arguments)
 		if (parameter_number(known) == number && known->type->format != VALUE_SYMBOL)
 			argument = *known;
 	recipe_begin_group(recipe, SHAPE_HIDDEN);
-	recipe_add(recipe, &argument, "");
+	add_asked(recipe, order, argument);
 }
 
 static void find_variable(struct cookbook *book, struct watch *watch, struct module *module,
@@ -325,6 +337,8 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 	struct recipes recipes = { .entry.without_floats = vantage == BY_PROBE,
 				   .exit.without_floats = vantage == BY_PROBE };
 
+	order.module = module;
+	order.function = function;
 	array_for_each(rule, &order.askers) {
 		(*rule)->matched = true;
 		(*rule)->found_signature |= signature != NULL;
@@ -337,14 +351,14 @@ static struct recipes write_recipes(struct cookbook *book, struct module *module
 	add_watches(book, &recipes.exit, vantage == IN_EXECUTABLE ? module : NULL);
 	for (unsigned number = 1; order.hidden; number++, order.hidden >>= 1)
 		if (order.hidden & 1)
-			add_hidden(book, &recipes.entry, number, signature);
+			add_hidden(book, &recipes.entry, number, &order, signature);
 	if (order.call_site) {
 		recipe_begin_group(&recipes.entry, SHAPE_CALL_SITE);
 		recipe_add_caller(&recipes.entry);
 	}
-	add_group(&recipes.entry, SHAPE_ARGUMENTS, &order.arguments, signature->arguments.items,
+	add_group(&recipes.entry, SHAPE_ARGUMENTS, &order, signature->arguments.items,
 		  order.known_arguments ? signature->arguments.count : 0);
-	add_group(&recipes.exit, SHAPE_RESULT, &order.results, &signature->result,
+	add_group(&recipes.exit, SHAPE_RESULT, &order, &signature->result,
 		  order.known_result && signature->result.type);
 	number_row(book, &recipes.entry);
 	number_row(book, &recipes.exit);

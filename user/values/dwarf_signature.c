@@ -212,6 +212,16 @@ static bool has_location_list(Dwarf_Die *parameter)
 		dwarf_whatform(&location) == DW_FORM_loclistx);
 }
 
+/* LLVM before 18 may split one between the last register and the stack, and aligns it less. */
+static bool is_wide_integer_on_stack(const struct parameter *argument)
+{
+	const struct type *type = argument->type;
+
+	return type->kind == TYPE_SCALAR && type->format != VALUE_FLOAT && !type->is_vector &&
+	       type->size > POINTER_BYTES && argument->place.count &&
+	       argument->place.pieces->step.action == CAPTURE_STACK;
+}
+
 /*
  * gcc renames a function when it changes its parameters. LLVM does not, but a parameter that it has
  * removed has no location, and those after it lie in other registers than they should.
@@ -237,10 +247,12 @@ static void correct_places(Dwarf_Die *function, const die_list *dies, uint64_t a
 			  (in_doubt && arguments[i].place.count &&
 			   !dwarf_hasattr(&dies->items[i], DW_AT_location));
 	}
-	for (size_t i = 0; i < dies->count; i++)
+	for (size_t i = 0; i < dies->count; i++) {
+		changed |= is_wide_integer_on_stack(&arguments[i]) && !is_by_gcc(function);
 		if (changed || !arguments[i].place.count)
 			arguments[i] =
 				as_located(function, &dies->items[i], address, arguments[i].type);
+	}
 	if (result_changed)
 		signature->result.place.count = 0;
 }

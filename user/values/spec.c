@@ -114,6 +114,8 @@ static const char *parse_spec(struct type_pool *pool, const char *text, struct v
 		.is_result = is_result,
 		.parameter = parameter_at(type, step),
 	};
+	if (!is_result && !*at && class == ABI_INTEGER)
+		spec->parameter.position = (uint8_t)position;
 	return NULL;
 }
 

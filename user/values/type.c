@@ -83,6 +83,8 @@ uint8_t parameter_number(const struct parameter *parameter)
 
 	if (parameter->place.count != 1 || parameter->type->kind != TYPE_SCALAR)
 		return 0;
+	if (parameter->position)
+		return parameter->position;
 	for (unsigned index = 0; index < UINT8_MAX; index++) {
 		struct capture_step nth = abi_nth_argument(ABI_INTEGER, index);
 

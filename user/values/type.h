@@ -51,6 +51,7 @@ struct parameter {
 	struct abi_place place;
 	bool is_constant; /* the compiler has built this value into the function */
 	uint64_t constant;
+	uint8_t position; /* N, if it was asked for as argN with no place; else 0 */
 };
 
 static inline struct parameter parameter_at(const struct type *type, struct capture_step step)

@@ -72,10 +72,13 @@ static inline void copy_value_registers(uint64_t *by_number, const struct pt_reg
 	by_number[0] = registers->ax;
 	by_number[1] = registers->dx;
 	by_number[2] = registers->cx;
+	by_number[3] = registers->bx;
 	by_number[4] = registers->si;
 	by_number[5] = registers->di;
 	by_number[8] = registers->r8;
 	by_number[9] = registers->r9;
+	by_number[10] = registers->r10;
+	by_number[11] = registers->r11;
 }
 
 /* Go keeps the goroutine in a register, or else in a word whose address is the second. */

@@ -17,7 +17,7 @@
 #include "user/capture/keeper.h"
 
 #define PATIENCE_NS (5 * NS_PER_SECOND)
-#define NAP_US 2000
+#define NAP_NS (2 * NS_PER_MS)
 
 #define RECORDED_ALREADY "another weft is recording it"
 #define NOT_AS_IN_FILE \
@@ -93,13 +93,14 @@ static const char *load_library(struct injector *injector, struct injection *inj
 	sandbox filters = { 0 };
 	struct borrow borrow;
 	struct hold hold;
-	int error = safe_point_hold(&hold, survey, &injector->longest_pause_ns);
+	int error = safe_point_hold(&hold, survey, injector);
 	const char *obstacle;
 
 	if (error == -EBUSY)
 		return "none of its threads was found where it can load a library, as outside "
-		       "malloc and "
-		       "the loader; try again, or try --engine=uprobe";
+		       "malloc and the loader; try again, or try --engine=uprobe";
+	if (error == -EINTR)
+		return "weft was told to stop before it could enter";
 	if (error)
 		return tracee_explain(injection->tracee.pid, error);
 	obstacle = sandbox_read(&filters, &hold);
@@ -405,7 +406,7 @@ const char *injection_enter(struct injector *injector, struct injection *injecti
 	}
 	deadline_ns = monotonic_ns() + PATIENCE_NS;
 	while ((obstacle = hold_and_enter(injector, injection)) == bad_moment &&
-	       monotonic_ns() < deadline_ns)
-		usleep(NAP_US);
+	       monotonic_ns() < deadline_ns && injector->nap(injector->context, NAP_NS))
+		continue;
 	return tracee_blame(&injection->tracee, obstacle);
 }

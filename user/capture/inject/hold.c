@@ -303,6 +303,13 @@ static size_t bytes_above(const struct hold *hold, uint64_t sp, uint64_t storage
 		   stack->is_first_stack ? STACK_SCAN_BYTES : FOREIGN_STACK_SCAN_BYTES);
 }
 
+static bool follows_syscall(const struct hold *hold, uint64_t pc)
+{
+	uint32_t code;
+
+	return tracee_get(hold->tracee, pc - sizeof(code), &code) && arch_ends_with_syscall(code);
+}
+
 /* A handler runs with its signal blocked, unless it has asked not to. */
 void hold_list_resumptions(const struct hold *hold, const struct held_thread *thread,
 			   resumption_list *places)
@@ -322,10 +329,13 @@ void hold_list_resumptions(const struct hold *hold, const struct held_thread *th
 		if (!tracee_read(hold->tracee, start, words, count * sizeof(*words)))
 			count = 0;
 		while (arch_next_signal_frame(words, count, &frame)) {
-			array_push(places, (struct resumption){
-						   words[frame.pc_index],
-						   start + frame.pc_index * sizeof(*words),
-						   frame.blocked == hold_signal_mask(thread) });
+			array_push(places,
+				   (struct resumption){
+					   words[frame.pc_index],
+					   start + frame.pc_index * sizeof(*words),
+					   frame.blocked == hold_signal_mask(thread),
+					   frame.result == -EINTR &&
+						   follows_syscall(hold, words[frame.pc_index]) });
 			if (!sp && frame.sp - start >= count * sizeof(*words))
 				sp = frame.sp; /* the handler is on a stack of its own */
 		}

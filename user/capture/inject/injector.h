@@ -2,13 +2,17 @@
 #pragma once
 
 #include "user/capture/inject/library.h"
+#include "user/capture/nap.h"
 #include "user/capture/server.h"
 #include "user/plan/switches.h"
 
 struct injector {
 	struct library library;
 	const struct server *server; /* not needed for leaving */
+	nap_fn *nap; /* likewise */
+	void *context;
 	uint64_t longest_pause_ns;
+	uint64_t waited_ns; /* in vain, for threads that can load the library */
 };
 
 /* One process. Starts as zeroes. */

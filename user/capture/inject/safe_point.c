@@ -12,9 +12,11 @@
 #include "user/base/clock.h"
 #include "user/capture/inject/borrow.h"
 
+/* The processes that are refused share the first; each has the second anyway. */
 #define PATIENCE_NS (3 * NS_PER_SECOND)
-#define STRICT_NS (300 * NS_PER_MS)
-#define NAP_US 500
+#define LEAST_PATIENCE_NS (200 * NS_PER_MS)
+#define STRICT_SHARE 10
+#define NAP_NS (500 * NS_PER_US)
 #define LOADER_DATA_LIMIT_BYTES 65536
 #define VDSO_BYTES 16384
 
@@ -32,13 +34,40 @@ static const long harmless_calls[] = {
 	SYS_mq_timedreceive, SYS_getppid,	  ARCH_OLD_WAITS
 };
 
+/* Whatever has a malloc, the loader, and the vDSO, which those call. */
+static bool may_hold_lock(const struct survey *survey, uint64_t pc)
+{
+	array_for_each(loaded, &survey->modules)
+		if (survey_module_holds(loaded, pc))
+			return module_is_loader(loaded->module) ||
+			       survey_symbol(loaded, "malloc", NULL);
+	return pc - survey->vdso < VDSO_BYTES;
+}
+
+/* Others than glibc's wait for their locks through syscall(), as std::atomic does for a change. */
+static bool may_wait_for_allocator(const struct survey *survey, uint64_t pc)
+{
+	size_t size = 0;
+	const uint64_t wrapper = survey_symbol(&survey->libc, "syscall", &size);
+
+	if (pc - wrapper >= size)
+		return may_hold_lock(survey, pc);
+	array_for_each(loaded, &survey->modules)
+		if (loaded->bias != survey->libc.bias && survey_symbol(loaded, "malloc", NULL))
+			return true;
+	return false;
+}
+
 /* Allocators read settings, complain on standard error, and wait for plain locks. */
-static bool call_is_harmless(const long call[7], bool has_waited)
+static bool call_is_harmless(const struct survey *survey, const long call[7], uint64_t pc,
+			     bool has_waited)
 {
 	if (*call == SYS_read)
 		return has_waited;
 	if (*call == SYS_write || *call == SYS_writev)
 		return (int)call[1] != STDERR_FILENO;
+	if (*call == SYS_futex && (call[2] & FUTEX_CMD_MASK) == FUTEX_WAIT)
+		return !may_wait_for_allocator(survey, pc);
 	if (*call == SYS_futex)
 		return (call[2] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
 	for (size_t at = 0; at < COUNT_OF(harmless_calls); at++)
@@ -55,14 +84,14 @@ enum prospect {
 	PROSPECT_NONE
 };
 
-static enum prospect prospect_of(pid_t tid)
+static enum prospect prospect_of(const struct survey *survey, pid_t tid)
 {
 	struct sleeping_call seen;
 	const long *call = seen.call;
 
 	if (!procfs_sleeping_call(tid, &seen) || *call == ARCH_NO_SYSCALL)
 		return PROSPECT_RUNNING;
-	if (!call_is_harmless(call, true))
+	if (!call_is_harmless(survey, call, seen.pc, true))
 		return PROSPECT_NONE;
 	return *call == SYS_write || *call == SYS_writev || *call == SYS_sendto ||
 			       *call == SYS_sendmsg ||
@@ -90,28 +119,21 @@ static bool loader_is_locked(const struct survey *survey)
 	return is_locked;
 }
 
-/* Whatever has a malloc, the loader, and the vDSO, which those call. */
-static bool may_hold_lock(const struct survey *survey, uint64_t pc)
-{
-	array_for_each(loaded, &survey->modules)
-		if (survey_module_holds(loaded, pc))
-			return module_is_loader(loaded->module) ||
-			       survey_symbol(loaded, "malloc", NULL);
-	return pc - survey->vdso < VDSO_BYTES;
-}
-
 static bool is_safe(const struct hold *hold, const struct survey *survey, bool is_strict)
 {
 	const struct held_thread *thread = hold->threads.items;
 	resumption_list places = { 0 };
 	long call[7];
 	bool is_in_call = arch_thread_syscall(&thread->state, call) != ARCH_NO_SYSCALL &&
-			  call_is_harmless(call, arch_thread_will_restart(&thread->state));
+			  call_is_harmless(survey, call, arch_thread_pc(&thread->state),
+					   arch_thread_will_restart(&thread->state));
 	bool is_clear = borrow_is_possible(hold, thread);
 
 	hold_list_resumptions(hold, thread, &places);
+	/* A process that was forked in a handler, as PostgreSQL's are, has that frame for good. */
 	array_for_each(place, &places)
-		if (place->slot ? is_strict || !place->is_doubtful : !is_in_call)
+		if (place->slot ? !place->was_waiting && (is_strict || !place->is_doubtful) :
+				  !is_in_call)
 			is_clear &= !may_hold_lock(survey, place->pc);
 	array_free(&places);
 	return is_clear && !loader_is_locked(survey);
@@ -127,7 +149,7 @@ static int try_threads(struct hold *hold, const struct survey *survey, enum pros
 	if (!threads.count)
 		error = -ESRCH;
 	for (size_t at = 0; at < threads.count && error == -EBUSY; at++) {
-		if (prospect_of(threads.items[at]) != wanted)
+		if (prospect_of(survey, threads.items[at]) != wanted)
 			continue;
 		error = hold_one(hold, survey->tracee, threads.items[at]);
 		if (error == -ESRCH) {
@@ -143,22 +165,27 @@ static int try_threads(struct hold *hold, const struct survey *survey, enum pros
 	return error;
 }
 
-int safe_point_hold(struct hold *hold, const struct survey *survey, uint64_t *longest_pause_ns)
+int safe_point_hold(struct hold *hold, const struct survey *survey, struct injector *injector)
 {
+	const uint64_t patience_ns =
+		MAX(PATIENCE_NS - MIN(PATIENCE_NS, injector->waited_ns), LEAST_PATIENCE_NS);
 	const uint64_t start_ns = monotonic_ns();
 	int error = -EBUSY;
 
-	for (uint64_t spent_ns = 0; error == -EBUSY && spent_ns < PATIENCE_NS;
+	for (uint64_t spent_ns = 0; error == -EBUSY && spent_ns < patience_ns;
 	     spent_ns = monotonic_ns() - start_ns) {
-		const bool is_strict = spent_ns < STRICT_NS;
+		const bool is_strict = spent_ns < patience_ns / STRICT_SHARE;
 
 		for (enum prospect wanted = PROSPECT_IDLE;
 		     error == -EBUSY && !loader_is_locked(survey) &&
 		     wanted < (is_strict ? PROSPECT_WRITING : PROSPECT_NONE);
 		     wanted++)
-			error = try_threads(hold, survey, wanted, is_strict, longest_pause_ns);
-		if (error == -EBUSY)
-			usleep(NAP_US);
+			error = try_threads(hold, survey, wanted, is_strict,
+					    &injector->longest_pause_ns);
+		if (error == -EBUSY && !injector->nap(injector->context, NAP_NS))
+			error = -EINTR;
 	}
+	if (error == -EBUSY)
+		injector->waited_ns += patience_ns;
 	return error;
 }

@@ -11,7 +11,7 @@
 #define COMPARED_BYTES 4096
 #define PROBE_NUMBER_LIMIT (1u << 28)
 
-/* Each share takes two descriptors in each process. */
+/* Each share takes two descriptors, so they grow with the probes that a process has so far. */
 #define MOST_SHARES 48
 #define LEAST_SHARE_PROBES 256
 
@@ -248,7 +248,9 @@ static void divide_probes(struct uprobe_engine *engine, struct mapped_file *file
 			array_push(&probes, at);
 	if (engine->thinning && engine->linker.has_multi && probes.count) {
 		qsort_r(probes.items, probes.count, sizeof(*probes.items), by_payer, steps);
-		share_size = MAX(howmany(probes.count, MOST_SHARES), LEAST_SHARE_PROBES);
+		share->process->probe_count += probes.count;
+		share_size =
+			MAX(howmany(share->process->probe_count, MOST_SHARES), LEAST_SHARE_PROBES);
 	}
 	array_push(&file->shares, share);
 	array_for_each(probe, &probes) {

@@ -41,19 +41,22 @@ static bool poll_engine(struct source *source, struct roster *roster __attribute
 {
 	struct uprobe_engine *engine = (struct uprobe_engine *)source;
 	bool hurry = engine_read(engine);
+	typeof(engine->stale_pids) stale;
 
 	if (engine->fill_in)
 		fill_in_poll(engine);
 	if (engine->thinning)
 		thinning_poll(engine->thinning);
-	array_for_each(pid, &engine->stale_pids) {
+	stale = engine->stale_pids;
+	engine->stale_pids = (typeof(stale)){ 0 };
+	array_for_each(pid, &stale) {
 		struct followed_process *process = process_find(engine, *pid);
 
 		if (process)
 			modules_refresh(engine, process);
 	}
-	hurry |= engine->stale_pids.count > 0;
-	engine->stale_pids.count = 0;
+	hurry |= stale.count > 0;
+	array_free(&stale);
 	return hurry;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "user/capture/drain.h"
+#include "user/capture/nap.h"
 
 struct uprobe_engine;
 
@@ -19,7 +20,8 @@ const char *uprobe_engine_load(struct uprobe_engine *engine);
 void uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain, double share);
 
 /* Traces a running process, and those of its descendants that run the same program. */
-const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid);
+const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid, nap_fn *nap,
+				 void *context);
 
 /*
  * Traces a child that has yet to execute its program. Until they have probes, it and its

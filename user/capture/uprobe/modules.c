@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/clock.h"
 #include "user/capture/uprobe/state.h"
 #include "user/plan/annotated.h"
 #include "user/plan/names.h"
@@ -15,6 +16,8 @@
 
 /* The loader calls it, for debuggers, before and after it changes the list of modules. */
 #define LOADER_BREAKPOINT "_dl_debug_state"
+
+#define BINDING_NS (20 * NS_PER_MS)
 
 /* One look at a process. */
 struct survey {
@@ -224,9 +227,12 @@ static void bind_fill_ins(const struct survey *survey)
 				bind_file(survey, file, *plan);
 }
 
+/* A process that runs meanwhile gets a part in each round, so that its hits and budget are seen to.
+ */
 static void bind_files(const struct survey *survey)
 {
 	struct followed_process *process = survey->process;
+	const uint64_t pause_ns = process->is_held ? UINT64_MAX : monotonic_ns() + BINDING_NS;
 	ARRAY(struct module *) loaded = { 0 };
 	size_t index = 0;
 
@@ -236,11 +242,18 @@ static void bind_files(const struct survey *survey)
 		if (file->module)
 			array_push(&loaded, file->module);
 	array_for_each(file, &process->files) {
-		if (file->module && !file->is_bound)
+		const bool is_due = file->module && !file->is_bound;
+
+		process->has_more_files |= is_due && monotonic_ns() > pause_ns;
+		if (is_due && !process->has_more_files)
 			plan_file(survey, file, loaded.items, loaded.count, index);
 		index += file->module != NULL;
 	}
 	array_free(&loaded);
+	if (process->has_more_files) {
+		process_mark_stale(survey->engine, process, (uint32_t)survey->tid);
+		return;
+	}
 	if (!process->is_settled && process->is_held &&
 	    needs_ptrace(process->files.items->module)) {
 		process->is_held = false;
@@ -256,6 +269,7 @@ void modules_refresh(struct uprobe_engine *engine, struct followed_process *proc
 	if (!process->stale_tid)
 		return;
 	process->stale_tid = process->layout = 0;
+	process->has_more_files = false;
 	if (tgkill((pid_t)process->pid, survey.tid, 0) && errno == ESRCH)
 		survey.tid = (pid_t)process->pid;
 	list_files(&survey);

@@ -53,7 +53,9 @@ struct followed_process {
 	bool is_held;
 	bool is_older; /* than the recording, so others may have changed its code */
 	bool is_settled; /* the modules that it started with have their probes */
+	bool has_more_files; /* to bind in the next round */
 	bool has_probes;
+	size_t probe_count; /* that have been divided into shares */
 	uint64_t loader_state; /* the address of its struct r_debug, or 0 */
 	ARRAY(struct mapped_file) files;
 	ARRAY(struct binding *) bindings;
