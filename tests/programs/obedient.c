@@ -66,10 +66,13 @@ static int serve(char **arguments);
 static void hand_over_in_handler(int number)
 {
 	const pid_t parent = getpid();
+	sigset_t none;
 
 	hand_over_to_child();
 	if (getpid() == parent)
 		return;
+	sigemptyset(&none);
+	pthread_sigmask(SIG_SETMASK, &none, NULL);
 	SAY("did handler %d\n", number);
 	exit(serve(NULL));
 }
