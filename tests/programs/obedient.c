@@ -141,9 +141,7 @@ static int serve(char **arguments)
 	struct epoll_event input = { .events = EPOLLIN };
 	int waiter = epoll_create1(EPOLL_CLOEXEC);
 	char line[256], verb[16], object[200];
-	pthread_t thread;
 
-	pthread_create(&thread, NULL, old_thread, NULL);
 	epoll_ctl(waiter, EPOLL_CTL_ADD, STDIN_FILENO, &input);
 	SAY("pid %d\n", getpid());
 	for (;;) {
@@ -159,7 +157,10 @@ static int serve(char **arguments)
 
 int main(int argc, char **argv)
 {
+	pthread_t thread;
+
 	(void)argc;
+	pthread_create(&thread, NULL, old_thread, NULL);
 	return serve(argv);
 }
 #endif
