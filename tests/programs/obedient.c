@@ -99,10 +99,12 @@ UNSEEN void leave_waiting_children(bool on_mutex)
 		if (fork())
 			continue;
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		while (on_mutex)
-			pthread_mutex_lock(&mutex);
-		for (;;)
-			syscall(SYS_futex, &zero, FUTEX_WAIT_PRIVATE, 0, NULL);
+		for (;;) {
+			if (on_mutex)
+				pthread_mutex_lock(&mutex);
+			else
+				syscall(SYS_futex, &zero, FUTEX_WAIT_PRIVATE, 0, NULL);
+		}
 	}
 }
 
