@@ -160,6 +160,8 @@ struct snippet {
 	uint8_t bytes[ARCH_SNIPPET_BYTES];
 	uint8_t size;
 	bool is_frameless; /* its function is as struct part's calls_without_frame says */
+	uint32_t exit_site; /* if not 0, an exit hook gets a switch for this site, */
+	uint8_t exit_start, exit_end; /* and the two lie here */
 	uint8_t distance_count;
 	struct distance {
 		struct place to;
@@ -188,6 +190,16 @@ void arch_write_hook(struct snippet *snippet, enum plan_hook hook, uint32_t argu
 void arch_write_value_hook(struct snippet *snippet, uint32_t code, struct capture_rows rows);
 /* A jump over the next @bytes, which are hooks. Two such jumps differ in one byte only. */
 void arch_write_switch(struct snippet *snippet, size_t bytes);
+
+static inline void snippet_write_exit_hook(struct snippet *snippet)
+{
+	snippet->exit_start = snippet->size;
+	if (snippet->exit_site)
+		arch_write_switch(snippet, 0);
+	arch_write_hook(snippet, HOOK_EXIT, snippet->exit_site);
+	snippet->exit_end = snippet->size;
+}
+
 void arch_write_jump(struct snippet *snippet, struct place to);
 void arch_write_jump_back(struct snippet *snippet, uint64_t address); /* after moved instructions */
 void arch_write_jump_through(struct snippet *snippet, uint64_t slot);

@@ -114,7 +114,7 @@ void arch_write_after_hooks(struct snippet *snippet, const struct instruction *f
 void arch_write_return_hook(struct snippet *snippet, const struct instruction *call)
 {
 	(void)call;
-	arch_write_hook(snippet, HOOK_EXIT, 0);
+	snippet_write_exit_hook(snippet);
 }
 
 void arch_write_jump(struct snippet *snippet, struct place to)
@@ -153,7 +153,7 @@ static void put_branch(struct snippet *snippet, const struct instruction *branch
 
 	put(snippet, 0);
 	if (leaves)
-		arch_write_hook(snippet, HOOK_EXIT, 0);
+		snippet_write_exit_hook(snippet);
 	else
 		note_origin(snippet, branch->address, 0);
 	arch_write_jump(snippet, to);
@@ -206,7 +206,7 @@ static uint32_t put_exit_hook(struct snippet *snippet, uint32_t word)
 
 	if (is_split)
 		put(snippet, OP_AUTIASP | (word == OP_RETAB ? OP_KEY_B : 0));
-	arch_write_hook(snippet, HOOK_EXIT, 0);
+	snippet_write_exit_hook(snippet);
 	return is_split ? OP_RET : word;
 }
 

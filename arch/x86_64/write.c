@@ -147,7 +147,7 @@ void arch_write_return_hook(struct snippet *snippet, const struct instruction *c
 	note_origin(snippet, call->address, 0);
 	PUT(snippet, OP_PUSH);
 	put_slot_filling(snippet, call);
-	arch_write_hook(snippet, HOOK_EXIT, 0);
+	snippet_write_exit_hook(snippet);
 	PUT(snippet, 0x48, OP_LEA, 0x64, 0x24, 8); /* lea 8(%rsp), %rsp */
 }
 
@@ -173,7 +173,8 @@ void arch_write_moved(struct snippet *snippet, const struct instruction *instruc
 	struct place target = to ? *to : (struct place){ .address = instruction->target };
 	unsigned int condition = instruction->encoding.opcode & 15;
 	bool counts = (instruction->encoding.opcode & ~3) == OP_LOOP;
-	uint8_t taken_bytes = (leaves ? HOOK_CALL_BYTES : 0) + ARCH_JUMP_BYTES;
+	uint8_t hook_bytes = HOOK_CALL_BYTES + (snippet->exit_site ? ARCH_SHORT_JUMP_BYTES : 0);
+	uint8_t taken_bytes = (leaves ? hook_bytes : 0) + ARCH_JUMP_BYTES;
 
 	note_origin(snippet, instruction->address, 0);
 	if (instruction->flow == FLOW_BRANCH && !leaves && !counts) {
@@ -191,7 +192,7 @@ void arch_write_moved(struct snippet *snippet, const struct instruction *instruc
 		PUT(snippet, OP_BRANCH_8 | (condition ^ 1), taken_bytes);
 	}
 	if (leaves)
-		arch_write_hook(snippet, HOOK_EXIT, 0);
+		snippet_write_exit_hook(snippet);
 	if (instruction->flow == FLOW_CALL)
 		put_return_address(snippet, instruction);
 

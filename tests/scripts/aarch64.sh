@@ -102,11 +102,13 @@ test_counters() {
 }
 
 test_gates_memory_samples_and_attaching() {
-	local options
+	local options name
 	target_aarch64
 	build levels "${GUARDED[@]}"
 	build leaky "${GUARDED[@]}"
 	build spinner "${GUARDED[@]}"
+	build spendthrift "${GUARDED[@]}" -DREQUESTS=50 "$ROOT/tests/programs/stack_walker.c"
+	mv spendthrift stubless
 	build spendthrift "${GUARDED[@]}" -DREQUESTS=50
 	build obedient
 	printf '%s\n' '-F middle -D 2' '-N inner' >gates
@@ -118,6 +120,7 @@ test_gates_memory_samples_and_attaching() {
 		weft record --memory -d leaky.data ./leaky
 		weft record --sample=500 ./spinner plain aligned thread signalled alternate
 		weft record --no-event --no-libcall --budget=0.2% -d budget.data ./spendthrift
+		weft record --no-event --budget=0.2% -d stubless.data ./stubless
 
 		mkfifo orders
 		./obedient <orders >said &
@@ -139,8 +142,10 @@ test_gates_memory_samples_and_attaching() {
 	expect_match leaked '^5 1 malloc strdup lose_in_libc main'
 	expect_stacks burn "$FIRST;plain" "$FIRST;aligned;realign" "$THREAD;plain" \
 		"$FIRST;signalled;.*;\[signal\];handler" "$FIRST;alternate;.*;\[signal\];handler"
-	expect_calls 'main=1 request=50 afterwards=51' -d budget.data
-	expect_match counted '^tiny\[dropped@'
+	for name in budget stubless; do
+		expect_calls 'main=1 request=50 afterwards=51' -d $name.data
+		expect_match counted '^tiny\[dropped@'
+	done
 	expect_calls mix=30 -d attached.data
 }
 

@@ -57,6 +57,17 @@ test_duration_ends_it() {
 	order mix 1
 }
 
+test_a_process_that_calls_nothing() {
+	start_target
+	attach
+	detach
+	expect_match weft.err 'no traced function was called'
+	attach
+	order mix 1
+	detach
+	expect_no_match weft.err 'no traced function'
+}
+
 test_exit_of_the_target_ends_it() {
 	start_target
 	attach

@@ -72,6 +72,42 @@ test_what_cannot_be_dropped_is_reported() {
 	expect_no_match traced.err 'was dropped'
 }
 
+# The call that is open at the drop shows that the exits are off too.
+test_a_module_without_stubs() {
+	build spendthrift "$ROOT/tests/programs/stack_walker.c"
+	spend
+	expect_only_tiny_dropped
+	expect_match notes 'upper bounds: the return of [12] of the calls'
+}
+
+test_library_calls_of_a_module_without_stubs() {
+	cat >lengths.c <<-END
+		#include <string.h>
+		int main(int count, char **words)
+		{
+			char *volatile name = *words;
+
+			for (int left = 50000000; left; left--)
+				count += strlen(name) != 7;
+			return count + strcmp(*words, "./a.out") != 1;
+		}
+	END
+	gcc -O2 -fno-builtin lengths.c "$ROOT/tests/programs/stack_walker.c"
+	weft record --budget=30% ./a.out
+	calls >counted
+	expect_match counted "^strlen$MARK\s"
+	expect_calls 'main=1 strcmp=1'
+}
+
+# No child lives long enough to spend a credit of its own.
+test_short_children_are_charged_to_their_parent() {
+	build forking
+	weft record --budget=30% --no-libcall ./forking 300 >/dev/null
+	calls >counted
+	expect_match counted "^mix$MARK\s"
+	(($(awk '/^mix/ { print $2 }' counted) < 150 * 200000)) || fail "later children have mix too"
+}
+
 test_a_short_burst_is_kept_whole() {
 	build driven
 	weft record --budget=5% ./driven <<<10000 >/dev/null
@@ -116,6 +152,33 @@ test_it_is_the_default_for_attaching_to_everything() {
 		churn_and_end 100000
 		expect_calls mix=100000
 	done
+}
+
+start_forking() {
+	build forking "$@"
+	./forking >said &
+	TARGET=$!
+	at_exit kill -KILL $TARGET
+	await grep -q ^pid said
+}
+
+test_an_attach_ends_if_nothing_can_be_dropped() {
+	needs_root
+	build driven -finstrument-functions
+	start_driven
+	attach_to_driven --engine=inproc -t 1m
+	echo 4000000000 >&3
+	wait "$FRONT"
+	expect_match weft.err 'recording was ended, as tracing cost .* cannot be dropped'
+}
+
+test_uprobes_give_way_to_a_server_that_forks_for_each_request() {
+	needs_uprobes
+	start_forking
+	capture traced weft record -p "$TARGET"
+	expect_match traced.err 'forks many short children'
+	weft record -p "$TARGET" -P churn --duration 1s 2>weft.err
+	expect_match weft.err '[0-9]+ of the forks and execs never got their probes'
 }
 
 first_bytes_of_mix() {

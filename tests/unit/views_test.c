@@ -34,9 +34,10 @@ static struct event second[] = {
 	AT(14, SUSPEND, 0),    AT(14, STACK, 0), AT(20, CLOSE, 0),
 };
 
-#define WARNINGS                                                         \
-	"weft: 7 events were lost, so counts and times are incomplete\n" \
-	"weft: some times are upper bounds: the return of 1 of the calls was not seen\n"
+#define WARNINGS                                                                                   \
+	"weft: 7 events were lost between those read, so counts and times are incomplete\n"        \
+	"weft: some times are upper bounds: the return of 1 of the calls was not seen, and later " \
+	"calls may be shown inside them\n"
 
 static const struct example {
 	const char *arguments;
@@ -181,8 +182,10 @@ static const struct example {
 	  "5.000011000    101: [entry] coro(1030) depth: 1\n"
 	  "5.000014000    101: [suspend] coro(1030) depth: 1\n"
 	  "5.000020000    101: [close] main(1000) depth: 0\n"
-	  "note: some times are upper bounds: the return of 1 of the calls was not seen\n"
-	  "weft: some times are upper bounds: the return of 1 of the calls was not seen\n" },
+	  "note: some times are upper bounds: the return of 1 of the calls was not seen, and later "
+	  "calls may be shown inside them\n"
+	  "weft: some times are upper bounds: the return of 1 of the calls was not seen, and later "
+	  "calls may be shown inside them\n" },
 	{ "dump --format=csv", 0,
 	  "id,parent,depth,pid,tid,start_ns,total_ns,self_ns,kind,function,module,began,ended,"
 	  "arguments,retval,details,callsite\n"
@@ -212,15 +215,16 @@ static const struct example {
 	  "\"cut\"}}\n"
 	  "], \"displayTimeUnit\": \"ns\", \"metadata\": {\n"
 	  "\"version\":\"weft " WEFT_VERSION "\",\n"
-	  "\"notes\":[\"7 events were lost, so counts and times are incomplete\"],\n"
+	  "\"notes\":[\"7 events were lost between those read, so counts and times are "
+	  "incomplete\"],\n"
 	  "\"recorded_time\":\"\",\n"
 	  "\"command_line\":\"\"\n"
 	  "} }\n"
-	  "weft: 7 events were lost, so counts and times are incomplete\n" },
+	  "weft: 7 events were lost between those read, so counts and times are incomplete\n" },
 	{ "dump --flame-graph --sample-time 3us -F Job::run", 0,
 	  "Job::run 1\n"
 	  "Job::run;Job::run 1\n"
-	  "weft: 7 events were lost, so counts and times are incomplete\n" },
+	  "weft: 7 events were lost between those read, so counts and times are incomplete\n" },
 	{ "graph mian", 1, "weft: graph 'mian' matches no function; nearest: main\n" },
 	{ "report -s speed", 1,
 	  "weft: unknown field 'speed' for -s; choose from total, total-avg, total-min, p50, p90, "

@@ -243,6 +243,17 @@ bool catalog_may_enter(struct catalog *catalog, int fd)
 	return !check.obstacle;
 }
 
+bool catalog_has_calls(struct catalog *catalog)
+{
+	bool has_any = false;
+
+	pthread_mutex_lock(&catalog->lock);
+	array_for_each(function, &catalog->functions)
+		has_any |= function->site != 0;
+	pthread_mutex_unlock(&catalog->lock);
+	return has_any;
+}
+
 bool catalog_may_return_twice(const struct catalog *catalog)
 {
 	return __atomic_load_n(&catalog->may_return_twice, __ATOMIC_RELAXED);

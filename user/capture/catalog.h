@@ -53,6 +53,9 @@ void catalog_add_gap(struct catalog *catalog, const char *format, ...)
  */
 const uint32_t *catalog_known_sites(const struct catalog *catalog);
 
+/* Whether any function of the program has been called. */
+bool catalog_has_calls(struct catalog *catalog);
+
 /* Whether a function like setjmp has been called. */
 bool catalog_may_return_twice(const struct catalog *catalog);
 

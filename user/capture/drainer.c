@@ -135,10 +135,14 @@ static void prepare_budget(struct drainer *drainer)
 	double share = drainer->options->budget;
 
 	if (share > 0 && drainer->uprobes)
-		uprobe_engine_keep_budget(drainer->uprobes, &drainer->drain, share);
+		drainer->budget =
+			uprobe_engine_keep_budget(drainer->uprobes, &drainer->drain, share);
 	else if (share > 0)
-		budget_create(&drainer->drain, share,
-			      silencer_create(&drainer->drain, drainer->life->undo, drainer));
+		drainer->budget = budget_create(
+			&drainer->drain, share,
+			silencer_create(&drainer->drain, drainer->life->undo, drainer));
+	if (drainer->budget && drainer->options->pid)
+		budget_insist(drainer->budget);
 }
 
 static const struct life *choose_life(const struct drainer *drainer, const struct target *target)
@@ -297,7 +301,7 @@ bool drainer_nap(void *context, uint64_t pause_ns)
 	const uint64_t until_round_ns = drain_round(&drainer->drain);
 
 	await_news(drainer, MIN(pause_ns, until_round_ns));
-	return !drainer->end_ns && !drainer->stop_ns;
+	return !drainer->end_ns && !drainer->stop_ns && !budget_ends_recording(drainer->budget);
 }
 
 static void tell_write_error(const struct drainer *drainer, int error)
@@ -330,6 +334,9 @@ static void finish_trace(struct drainer *drainer)
 	drainer->sampler = NULL;
 	close(drainer->server.socket);
 	drainer->server.socket = -1;
+	if (drainer->options->pid && !drainer->options->sample_hz &&
+	    !catalog_has_calls(drainer->catalog))
+		say("no traced function was called while weft was attached");
 	if (!drainer->drain.roster.task_count && !drainer->has_children &&
 	    !drainer->options->sample_hz)
 		catalog_add_gap(drainer->catalog,
@@ -367,7 +374,7 @@ static bool should_go_on(const struct drainer *drainer)
 static bool should_record(const struct drainer *drainer)
 {
 	return should_go_on(drainer) && (!drainer->end_ns || monotonic_ns() < drainer->end_ns) &&
-	       !trace_writer_error(drainer->writer) &&
+	       !trace_writer_error(drainer->writer) && !budget_ends_recording(drainer->budget) &&
 	       filter_finish_ns(drainer->drain.round.filter) == UINT64_MAX;
 }
 

@@ -26,6 +26,7 @@ struct drainer {
 	struct uprobe_engine *uprobes; /* NULL without, and once the file is finished */
 	struct injected *injected; /* or NULL */
 	struct sampler *sampler; /* likewise */
+	struct budget *budget; /* likewise */
 	int channel;
 	int signals;
 	int reader; /* the pipe of -d -, if its closing is to end the recording; or -1 */

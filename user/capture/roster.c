@@ -271,6 +271,8 @@ bool roster_start(struct roster *roster, struct lane *lane)
 		task = task_create(roster->writer, roster->filter, &lane->start, time_ns);
 	if (roster->meters && !task->meter)
 		task->meter = meter_open(roster->meters, lane->start.pid);
+	if (task->meter)
+		meter_follow(task->meter, &lane->start);
 	roster->task_count += !is_placeholder(lane);
 	settle_in(lane);
 	if (lane->inbox)

@@ -67,7 +67,7 @@ bool copier_poll(struct copier *copier) UNREACHED
 void linker_init(struct linker *linker) UNREACHED
 struct fill_in *fill_in_create(struct drain *drain, const struct record_options *options) UNREACHED
 void fill_in_request(struct fill_in *fill_in, pid_t pid, const struct uprobe_plan *plan) UNREACHED
-void uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain,
+struct budget *uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain,
 			       double share) UNREACHED
 const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid, nap_fn *nap, void *context) UNREACHED
 const char *uprobe_engine_hold(struct uprobe_engine *engine, pid_t pid) UNREACHED

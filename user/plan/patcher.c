@@ -51,16 +51,21 @@ static void write_gate(struct patcher *patcher, struct snippet *hooks, uint32_t 
 		arch_write_hook(hooks, HOOK_GATE, gate_action_of(patcher, id));
 }
 
+/* Where stubs are made, a bare hook also guards its function against them. */
+static bool may_drop_bare(const struct patcher *patcher)
+{
+	return patcher->options->may_drop &&
+	       (patcher->options->entries_only || !patcher->unit->allows_stubs);
+}
+
 /* @kind is RAW_ENTRY, RAW_BARE_ENTRY or RAW_SCOPE_ENTRY. */
 static void write_entry_hook(struct patcher *patcher, struct snippet *hooks, uint32_t id,
 			     uint32_t kind)
 {
 	const struct recipes *recipes =
 		unit_recipes(patcher->unit, patcher->options, patcher->sites, id, false);
-	/* Where stubs are made, a bare hook also guards its function against them. */
-	bool has_switch =
-		patcher->options->may_drop &&
-		(kind == RAW_ENTRY || (kind == RAW_BARE_ENTRY && patcher->options->entries_only));
+	bool has_switch = kind == RAW_ENTRY ? patcher->options->may_drop :
+					      kind == RAW_BARE_ENTRY && may_drop_bare(patcher);
 	size_t switch_at = has_switch ? switch_begin(hooks) : 0;
 
 	if (kind != RAW_SCOPE_ENTRY)
@@ -186,6 +191,7 @@ static void write_entry(struct patcher *patcher, struct rewrite *rewrite, struct
 
 	if (needs_exits(patcher, part))
 		rewrite_take_exits(rewrite);
+	rewrite->exit_site = may_drop_bare(patcher) ? id : 0;
 	if (unwraps_callers(patcher, part))
 		arch_write_hook(hooks, HOOK_UNWRAP_CALLERS, part->callers_read);
 	if (id)
@@ -212,11 +218,13 @@ static void end_bare_calls(const struct patcher *patcher, struct rewrite *rewrit
 	for (size_t i = 0; i < rewrite->steps.count; i++) {
 		const struct import *import =
 			code_import_called(patcher->code, rewrite_instruction(rewrite, i));
+		const struct call_hook *call =
+			import ? &patcher->call_hooks[import - patcher->unit->imports.items] : NULL;
 
-		if (import && !import->never_returns &&
-		    patcher->call_hooks[import - patcher->unit->imports.items].hook ==
-			    HOOK_ENTRY_BARE)
-			rewrite_take_return(rewrite, i);
+		if (!call || import->never_returns || call->hook != HOOK_ENTRY_BARE)
+			continue;
+		rewrite_take_return(rewrite, i);
+		rewrite->steps.items[i + 1].call_site = may_drop_bare(patcher) ? call->site : 0;
 	}
 }
 
@@ -229,6 +237,7 @@ static bool has_calls_to_edit(const struct patcher *patcher, const struct part *
 static const char *begin_part(struct patcher *patcher, struct rewrite *rewrite, struct part *part)
 {
 	part->patched = true;
+	rewrite->sites = patcher->sites;
 	rewrite_begin(rewrite, patcher->code, part, part->end);
 	if (has_calls_to_edit(patcher, part))
 		edit_calls(patcher, rewrite);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "user/plan/switches.h"
+
 #include "user/base/sorted.h"
 
 void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part,
@@ -18,6 +20,7 @@ void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part
 	memset(rewrite->steps.items, 0, (count + 1) * sizeof(struct step));
 	rewrite->steps.count = count;
 	rewrite->islands.count = 0;
+	rewrite->exit_site = 0;
 	rewrite->entry = count > 1 && rewrite_instruction(rewrite, 0)->flow == FLOW_LANDING;
 }
 
@@ -68,20 +71,30 @@ static struct place in_plan(uint32_t offset)
 	return (struct place){ .address = offset, .in_plan = true };
 }
 
-static void write_copy(struct rewrite *rewrite, struct builder *builder, size_t index)
+static void add_copy(struct rewrite *rewrite, struct builder *builder,
+		     const struct snippet *snippet, bool is_final)
+{
+	if (is_final && snippet->exit_site && snippet->exit_end)
+		switch_note_exit(builder, snippet, sites_get(rewrite->sites, snippet->exit_site));
+	builder_add_code(builder, snippet);
+}
+
+static void write_copy(struct rewrite *rewrite, struct builder *builder, size_t index,
+		       bool is_final)
 {
 	const struct instruction *instruction = rewrite_instruction(rewrite, index);
 	struct step *step = &rewrite->steps.items[index];
 	ssize_t target = moved_target(rewrite, instruction);
 	struct place to = in_plan(target < 0 ? step->detour : rewrite->steps.items[target].copy);
-	struct snippet snippet = { .is_frameless = rewrite->part->calls_without_frame };
+	struct snippet snippet = { .is_frameless = rewrite->part->calls_without_frame,
+				   .exit_site = rewrite->exit_site };
 
 	step->copy = builder_next_place(builder).address;
 	if (step->ends_call) {
-		struct snippet hook = { 0 };
+		struct snippet hook = { .exit_site = step->call_site };
 
 		arch_write_return_hook(&hook, rewrite_instruction(rewrite, index - 1));
-		builder_add_code(builder, &hook);
+		add_copy(rewrite, builder, &hook, is_final);
 	}
 	if (!step->dropped)
 		arch_write_moved(&snippet, instruction, target >= 0 || step->detour ? &to : NULL,
@@ -89,14 +102,14 @@ static void write_copy(struct rewrite *rewrite, struct builder *builder, size_t 
 	if (instruction_falls_through(instruction) && !rewrite_calls(rewrite, index) &&
 	    !step[1].moved)
 		arch_write_jump_back(&snippet, instruction_end(instruction));
-	builder_add_code(builder, &snippet);
+	add_copy(rewrite, builder, &snippet, is_final);
 }
 
-static void write_copies(struct rewrite *rewrite, struct builder *builder)
+static void write_copies(struct rewrite *rewrite, struct builder *builder, bool is_final)
 {
 	for (size_t i = 0; i < rewrite->steps.count; i++)
 		if (rewrite->steps.items[i].moved)
-			write_copy(rewrite, builder, i);
+			write_copy(rewrite, builder, i, is_final);
 }
 
 static void patch_jump(struct builder *builder, uint64_t address, struct place to)
@@ -214,9 +227,9 @@ void rewrite_finish(struct rewrite *rewrite, struct builder *builder, const stru
 		builder_add_code(builder, hooks);
 	/* The first pass finds where each copy lies, for the branches in the second. */
 	copies = builder_next_place(builder);
-	write_copies(rewrite, builder);
+	write_copies(rewrite, builder, false);
 	builder_rewind(builder, copies);
-	write_copies(rewrite, builder);
+	write_copies(rewrite, builder, true);
 
 	for (size_t i = 0; i < rewrite->steps.count; i++) {
 		if (steps[i].moved)

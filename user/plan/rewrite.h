@@ -7,11 +7,13 @@
 
 #include "user/plan/builder.h"
 #include "user/plan/code.h"
+#include "user/plan/sites.h"
 
 /* What becomes of one instruction. */
 struct step {
 	uint32_t copy; /* where it lies in the plan's code */
 	uint32_t detour; /* the code that it leads to in place of an import, or 0 */
+	uint32_t call_site; /* if the hook that ends the call before it is to have a switch */
 	uint8_t head_bytes; /* 0 unless it starts a region */
 	bool moved : 1;
 	bool dropped : 1;
@@ -39,6 +41,8 @@ struct rewrite {
 	ARRAY(struct island) islands;
 	ARRAY(struct mark_change) changes; /* for taking back an attempt */
 	size_t entry; /* the instruction that the entry hooks stand before */
+	uint32_t exit_site; /* the part's, if the hooks where it leaves are to have switches */
+	struct sites *sites; /* where those are noted */
 };
 
 /* Takes the instructions before @limit. If that is not all, nothing may jump to one of them. */

@@ -13,8 +13,8 @@ size_t switch_begin(struct snippet *hooks)
 	return start;
 }
 
-void switch_end(switch_list *switches, const struct builder *builder, const struct snippet *hooks,
-		size_t start, struct site *site)
+static struct hook_switch *describe(const struct builder *builder, const struct snippet *hooks,
+				    size_t start, size_t end)
 {
 	struct hook_switch *hook = must_calloc(1, sizeof(*hook));
 	uint8_t placed[sizeof(hooks->bytes)];
@@ -22,16 +22,36 @@ void switch_end(switch_list *switches, const struct builder *builder, const stru
 
 	builder_place(placed, builder_next_place(builder).address, hooks);
 	hook->offset = builder_next_place(builder).address + start;
-	hook->size = hooks->size - start;
+	hook->size = end - start;
 	memcpy(hook->bytes, placed + start, hook->size);
 	arch_write_switch(&idle, 0);
 	arch_write_switch(&thrown, hook->size - idle.size);
 	while (idle.bytes[hook->lever] == thrown.bytes[hook->lever])
 		hook->lever++;
 	hook->thrown = thrown.bytes[hook->lever];
+	return hook;
+}
+
+void switch_end(switch_list *switches, const struct builder *builder, const struct snippet *hooks,
+		size_t start, struct site *site)
+{
+	struct hook_switch *hook = describe(builder, hooks, start, hooks->size);
+
 	hook->next = site->switches;
 	site->switches = hook;
 	array_push(switches, (struct placed_switch){ hook->offset, hook });
+}
+
+/* It is thrown after the entry's, so that no call begins whose exit is off. */
+void switch_note_exit(const struct builder *builder, const struct snippet *snippet,
+		      struct site *site)
+{
+	struct hook_switch *hook =
+		describe(builder, snippet, snippet->exit_start, snippet->exit_end);
+	struct hook_switch **place = site->switches ? &site->switches->next : &site->switches;
+
+	hook->next = *place;
+	*place = hook;
 }
 
 static struct hook_switch *switch_at(const switch_list *switches, uint32_t offset)

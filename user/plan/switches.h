@@ -15,7 +15,7 @@ typedef ARRAY(struct placed_detour {
 	struct detour detour;
 }) detour_list;
 
-/* A site has one in each plan that traces it. It lasts as long as the site. */
+/* A site has one for each of its hooks, in each plan. It lasts as long as the site. */
 struct hook_switch {
 	struct hook_switch *next;
 	uint32_t offset; /* in the plan's code */
@@ -40,6 +40,10 @@ size_t switch_begin(struct snippet *hooks);
 /* The switch at @start guards the rest of @hooks, which will be @builder's next code. */
 void switch_end(switch_list *switches, const struct builder *builder, const struct snippet *hooks,
 		size_t start, struct site *site);
+
+/* The same for the exit hook in @snippet. */
+void switch_note_exit(const struct builder *builder, const struct snippet *snippet,
+		      struct site *site);
 
 /* Call right before rewrite_finish(). */
 void switches_note_detours(const switch_list *switches, const struct builder *builder,

@@ -72,13 +72,15 @@ static void list_gaps(const struct session *session, sentence_list *gaps)
 	changes_explain(session, gaps);
 	list_damage(session, gaps);
 	if (session->lost_events > damaged_events)
-		add_sentence(gaps,
-			     "%" PRIu64 " events were lost, so counts and times are incomplete",
-			     session->lost_events);
+		add_sentence(
+			gaps,
+			"%" PRIu64
+			" events were lost between those read, so counts and times are incomplete",
+			session->lost_events);
 	if (session->unseen_returns && !damaged_events)
 		add_sentence(gaps,
 			     "some times are upper bounds: the return of %" PRIu64
-			     " of the calls was not seen",
+			     " of the calls was not seen, and later calls may be shown inside them",
 			     session->unseen_returns);
 }
 

@@ -28,9 +28,19 @@
 #define TELLING_CHARGES 32
 #define TELLING_NS (500 * NS_PER_MS)
 
+/* Costs that no drop can save may be those of a moment, until they have lasted this long. */
+#define HOPELESS_NS (200 * NS_PER_MS)
+
+/* Until then a child spends its parent's credit, or a server that forks for each request would have
+ * no end of it. */
+#define YOUTH_NS (2 * CREDIT_NS)
+
 struct account {
 	uint32_t pid;
+	uint32_t payer; /* while it is young, the process that it stems from; else 0 */
+	uint64_t born_ns;
 	bool has_meter;
+	double children_ns; /* for which its young ones have run in this window */
 	uint64_t cpu_ns; /* of the process, at the last window's end */
 	double window_cost_ns;
 
@@ -55,6 +65,7 @@ struct budget {
 	uint64_t window_start_ns;
 	bool was_dropping; /* at some time in this window */
 	bool has_failed;
+	bool ends_on_failure;
 };
 
 static uint64_t cpu_time_ns(uint32_t pid)
@@ -67,11 +78,18 @@ static uint64_t cpu_time_ns(uint32_t pid)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
-static struct account *account_of(struct budget *budget, uint32_t pid)
+static struct account *find_account(const struct budget *budget, uint32_t pid)
 {
 	struct account *account;
 
 	HASH_FIND(hh, budget->accounts, &pid, sizeof(pid), account);
+	return account;
+}
+
+static struct account *account_of(struct budget *budget, uint32_t pid)
+{
+	struct account *account = find_account(budget, pid);
+
 	if (!account) {
 		account = must_calloc(1, sizeof(*account));
 		account->pid = pid;
@@ -102,9 +120,43 @@ void budget_charge(struct budget *budget, uint32_t pid, uint32_t function, doubl
 	row->charges++;
 }
 
+/* A child that is older than its parent's last drop still has those functions, so it is on its own.
+ */
+static struct account *payer_of(struct budget *budget, struct account *account)
+{
+	struct account *payer = find_account(budget, account->payer);
+
+	if (payer && account->born_ns > payer->cut_ns &&
+	    budget->window_start_ns < account->born_ns + YOUTH_NS)
+		return payer;
+	account->payer = 0;
+	return account;
+}
+
+static struct account *account_for_meter(struct budget *budget, struct meter *meter)
+{
+	struct account *own = account_of(budget, meter->pid), *payer;
+	struct account *parent = find_account(budget, meter->forked_from);
+
+	if (parent && meter->first_ns && !own->born_ns) {
+		own->payer = payer_of(budget, parent)->pid;
+		own->born_ns = meter->first_ns;
+	}
+	/* After an exec, its parent's drops would be of no use to it. */
+	if (meter->is_first && !meter->forked_from)
+		own->payer = 0;
+	own->has_meter = true;
+	payer = payer_of(budget, own);
+	/* Its CPU time may be gone with it. */
+	if (payer != own)
+		payer->children_ns += (double)(meter->last_ns - meter->first_ns);
+	meter->first_ns = meter->last_ns = 0;
+	return payer;
+}
+
 static void read_meter(struct budget *budget, struct meter *meter, double call_cost_ns)
 {
-	struct account *account = account_of(budget, meter->pid);
+	struct account *account = account_for_meter(budget, meter);
 	uint64_t calls = 0;
 
 	tally_for_each(row, &meter->tally) {
@@ -118,7 +170,6 @@ static void read_meter(struct budget *budget, struct meter *meter, double call_c
 	}
 	tally_clear(&meter->tally);
 	account->window_cost_ns += (double)calls * call_cost_ns;
-	account->has_meter = true;
 }
 
 static void read_meters(struct budget *budget)
@@ -143,7 +194,8 @@ static double take_time_ns(struct account *account, uint64_t window_ns)
 	uint64_t before_ns = account->cpu_ns;
 
 	account->cpu_ns = MAX(cpu_time_ns(account->pid), before_ns);
-	return MAX((double)(account->cpu_ns - before_ns), LEAST_CPU_USE * (double)window_ns);
+	return MAX((double)(account->cpu_ns - before_ns) + account->children_ns,
+		   LEAST_CPU_USE * (double)window_ns);
 }
 
 /* Returns what the functions cost that cannot be dropped. */
@@ -187,14 +239,24 @@ static void note_drop(const struct budget *budget, const struct account *account
 	free(reason);
 }
 
-static void give_up(struct budget *budget, uint32_t pid, const char *obstacle)
+void budget_give_up(struct budget *budget, uint32_t pid, const char *obstacle)
 {
-	if (!*obstacle)
+	if (!*obstacle || budget->has_failed)
 		return;
-	if (!budget->has_failed)
+	if (budget->ends_on_failure)
+		catalog_add_gap(budget->drain->catalog,
+				"the recording was ended, as tracing cost process %u more than "
+				"--budget=%g%%: %s. Choose functions with -P, or give --budget=off",
+				pid, 100 * budget->share, obstacle);
+	else
 		say("tracing costs process %u more than --budget=%g%%: %s", pid,
 		    100 * budget->share, obstacle);
 	budget->has_failed = true;
+}
+
+bool budget_ends_recording(const struct budget *budget)
+{
+	return budget && budget->has_failed && budget->ends_on_failure;
 }
 
 /* Returns false if it should wait for a longer spell. */
@@ -220,10 +282,10 @@ static bool cut_costs(struct budget *budget, const struct account *account)
 	if (sites.count)
 		obstacle = budget->dropper->drop(budget->dropper, account->pid, sites.items,
 						 sites.count);
-	else if (fixed_ns > limit_ns)
+	else if (fixed_ns > limit_ns && account->time_ns >= HOPELESS_NS)
 		obstacle = "its hot functions are of a kind that cannot be dropped";
 	if (obstacle)
-		give_up(budget, account->pid, obstacle);
+		budget_give_up(budget, account->pid, obstacle);
 	array_for_each(candidate, &candidates)
 		if (candidate->is_dropped && !obstacle)
 			note_drop(budget, account, candidate);
@@ -294,7 +356,7 @@ static bool poll_budget(struct source *source, struct roster *roster)
 			continue;
 		}
 		settle(budget, account, now_ns - budget->window_start_ns);
-		account->window_cost_ns = 0;
+		account->window_cost_ns = account->children_ns = 0;
 		account->has_meter = false;
 	}
 	budget->last_charged = NULL;
@@ -307,6 +369,11 @@ static bool poll_budget(struct source *source, struct roster *roster)
 static void stop_budget(struct source *source)
 {
 	((struct budget *)source)->was_dropping = true;
+}
+
+void budget_insist(struct budget *budget)
+{
+	budget->ends_on_failure = true;
 }
 
 struct budget *budget_create(struct drain *drain, double share, struct dropper *dropper)

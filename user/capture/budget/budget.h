@@ -31,3 +31,12 @@ struct budget *budget_create(struct drain *drain, double share, struct dropper *
 
 /* @function may be NO_FUNCTION, for what no drop can save. */
 void budget_charge(struct budget *budget, uint32_t pid, uint32_t function, double cost_ns);
+
+/* It cannot be kept in the process @pid. Says so, once. */
+void budget_give_up(struct budget *budget, uint32_t pid, const char *obstacle);
+
+/* From now on, a budget that cannot be kept ends the recording. */
+void budget_insist(struct budget *budget);
+
+/* Whether that has happened. @budget may be NULL. */
+bool budget_ends_recording(const struct budget *budget);

@@ -16,6 +16,14 @@ struct meter *meter_open(meter_list *list, uint32_t pid)
 	return meter;
 }
 
+void meter_follow(struct meter *meter, const struct lane_start *start)
+{
+	const bool is_fork = start->fork_ticket && !(start->flags & LANE_NEW_IMAGE);
+
+	meter->is_first = start->pid == start->tid;
+	meter->forked_from = is_fork && meter->is_first ? start->parent_pid : 0;
+}
+
 void meter_destroy(struct meter *meter)
 {
 	tally_clear(&meter->tally);
@@ -38,6 +46,10 @@ static void pop(struct meter *meter, const struct event *event)
 
 void meter_take(struct meter *meter, const struct event *events, size_t count)
 {
+	if (count) {
+		meter->first_ns = meter->first_ns ?: events->time_ns;
+		meter->last_ns = events[count - 1].time_ns;
+	}
 	for (const struct event *event = events; event < events + count; event++) {
 		if (event_pushes(event->kind)) {
 			array_push(&meter->open,

@@ -70,6 +70,8 @@ const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid, nap_fn
 	process = await_probes(&attach, pid);
 	if (process && !process->has_probes && engine->failure)
 		return engine->failure;
+	if (process && !process->has_probes && thinning_ends_recording(engine->thinning))
+		return FORKS_TOO_OFTEN;
 	procfs_list_family(pid, &family);
 	array_for_each(member, &family) {
 		if (*member == pid || attach.is_ended)

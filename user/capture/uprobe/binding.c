@@ -70,10 +70,11 @@ static void free_sets(struct probe_set *sets, size_t count)
 }
 
 /* Empties @sets. Returns whether they are in place. */
-static bool attach(struct uprobe_engine *engine, const struct followed_process *process,
+static bool attach(struct uprobe_engine *engine, struct followed_process *process,
 		   struct mapped_file *file, const char *path, struct probe_set *sets,
 		   size_t set_count, size_t *refused)
 {
+	const uint64_t start_ns = monotonic_ns();
 	size_t count = 0;
 	int error = 0;
 
@@ -85,6 +86,7 @@ static bool attach(struct uprobe_engine *engine, const struct followed_process *
 	for (size_t i = 0; i < set_count && !error; i++)
 		error = linker_attach(&engine->linker, path, (pid_t)process->pid, &sets[i],
 				      &file->links, refused);
+	newcomer_pay(engine, process, start_ns);
 	free_sets(sets, set_count);
 	if (error == -E2BIG)
 		fail(engine, file,

@@ -51,11 +51,14 @@ static bool poll_engine(struct source *source, struct roster *roster __attribute
 	engine->stale_pids = (typeof(stale)){ 0 };
 	array_for_each(pid, &stale) {
 		struct followed_process *process = process_find(engine, *pid);
+		const bool is_due = process && newcomer_is_due(engine, process);
 
-		if (process)
+		if (is_due)
 			modules_refresh(engine, process);
+		else if (process)
+			array_push(&engine->stale_pids, *pid);
+		hurry |= is_due;
 	}
-	hurry |= stale.count > 0;
 	array_free(&stale);
 	return hurry;
 }
@@ -95,6 +98,7 @@ static void stop_engine(struct source *source)
 				"some threads or processes started or ended unnoticed");
 	HASH_ITER(hh, engine->processes, process, next)
 		process_remove(engine, process);
+	newcomers_report(engine);
 }
 
 static bool has_dropped(struct source *source)

@@ -7,6 +7,7 @@
 #include "user/capture/drain.h"
 #include "user/capture/nap.h"
 
+struct budget;
 struct uprobe_engine;
 
 /* It loads nothing yet. */
@@ -17,7 +18,8 @@ struct uprobe_engine *uprobe_engine_create(struct drain *drain,
 const char *uprobe_engine_load(struct uprobe_engine *engine);
 
 /* Call once it is loaded. @share is as for budget_create(). */
-void uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain, double share);
+struct budget *uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain,
+					 double share);
 
 /* Traces a running process, and those of its descendants that run the same program. */
 const char *uprobe_engine_attach(struct uprobe_engine *engine, pid_t pid, nap_fn *nap,

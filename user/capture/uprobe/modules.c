@@ -197,8 +197,10 @@ static bool bind_file(const struct survey *survey, struct mapped_file *file,
 	return true;
 }
 
+/* After a plan that has taken until @pause_ns, a round comes first: it may show that probes would
+ * harm. */
 static void plan_file(const struct survey *survey, struct mapped_file *file,
-		      struct module *const *loaded, size_t count, size_t index)
+		      struct module *const *loaded, size_t count, size_t index, uint64_t pause_ns)
 {
 	struct catalog *catalog = survey->engine->catalog;
 	struct module_cache *cache;
@@ -206,6 +208,11 @@ static void plan_file(const struct survey *survey, struct mapped_file *file,
 		planner_uprobes(catalog_lock(catalog, &cache), loaded, count, index);
 
 	catalog_unlock(catalog);
+	if (plan && !file->is_planned && monotonic_ns() > pause_ns) {
+		newcomers_expect(survey->engine, plan);
+		file->is_planned = survey->process->has_more_files = true;
+		return;
+	}
 	if (annotated_find(module_image(file->module)).count)
 		catalog_add_gap(catalog,
 				"the scopes, marks, counters and switches in %s are left out: "
@@ -246,7 +253,7 @@ static void bind_files(const struct survey *survey)
 
 		process->has_more_files |= is_due && monotonic_ns() > pause_ns;
 		if (is_due && !process->has_more_files)
-			plan_file(survey, file, loaded.items, loaded.count, index);
+			plan_file(survey, file, loaded.items, loaded.count, index, pause_ns);
 		index += file->module != NULL;
 	}
 	array_free(&loaded);
@@ -259,6 +266,8 @@ static void bind_files(const struct survey *survey)
 		process->is_held = false;
 		engine_tell_following(survey->engine, process);
 	}
+	if (!process->is_settled)
+		newcomer_settle(survey->engine, process);
 	process->is_settled = true;
 }
 

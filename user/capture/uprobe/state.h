@@ -33,6 +33,7 @@ struct mapped_file {
 	link_list links;
 	struct binding *binding; /* of its plan, if it has one */
 	ARRAY(struct binding *) shares; /* that one and the others, while they have links */
+	bool is_planned;
 	bool is_bound;
 	bool is_present;
 };
@@ -53,9 +54,12 @@ struct followed_process {
 	bool is_held;
 	bool is_older; /* than the recording, so others may have changed its code */
 	bool is_settled; /* the modules that it started with have their probes */
+	bool is_fork; /* it has made no exec */
 	bool has_more_files; /* to bind in the next round */
 	bool has_probes;
+	uint64_t linking_ns; /* spent on its links so far */
 	size_t probe_count; /* that have been divided into shares */
+	uint64_t born_ns; /* of its fork or exec, while it runs on without all its probes; else 0 */
 	uint64_t loader_state; /* the address of its struct r_debug, or 0 */
 	ARRAY(struct mapped_file) files;
 	ARRAY(struct binding *) bindings;
@@ -87,6 +91,16 @@ struct numbered_plan {
 	uint32_t first_probe;
 };
 
+/* What it takes to follow the processes that do not wait for their probes. */
+struct newcomers {
+	uint64_t linking_ns; /* that the last process took */
+	uint64_t paid_ns; /* the moment by which their links so far will have been earned */
+	uint64_t longest_delay_ns;
+	size_t missed;
+	double debt_ns; /* what children that ended without probes have cost, beyond the budget, */
+	uint64_t debt_at_ns; /* as of then */
+};
+
 struct uprobe_engine {
 	struct source source;
 	const struct record_options *options;
@@ -109,6 +123,7 @@ struct uprobe_engine {
 	uint32_t last_serial;
 	size_t hit_count;
 	size_t hit_bytes; /* of the record at hand */
+	struct newcomers newcomers;
 	char *failure; /* of the latest module that got none */
 };
 
@@ -171,6 +186,31 @@ void modules_release(struct uprobe_engine *engine, struct followed_process *proc
 /* Replaces the links of those whose plans have been thinned. */
 void modules_relink(struct uprobe_engine *engine, struct followed_process *process);
 
+/* newcomers.c */
+
+#define FORKS_TOO_OFTEN                                                                           \
+	"it forks many short children, and uprobes slow each of them down; --engine=inproc does " \
+	"not"
+
+/* Until the links of a process have been timed, this guesses. */
+void newcomers_expect(struct uprobe_engine *engine, const struct uprobe_plan *plan);
+
+/* Whether @process may have its probes set now. */
+bool newcomer_is_due(const struct uprobe_engine *engine, const struct followed_process *process);
+
+void newcomer_pay(struct uprobe_engine *engine, struct followed_process *process,
+		  uint64_t since_ns);
+
+/* It has all of them; or it is gone, with or without them. */
+void newcomer_settle(struct uprobe_engine *engine, struct followed_process *process);
+void newcomer_leave(struct uprobe_engine *engine, const struct followed_process *process);
+
+/* Before that, if it has exited. */
+void newcomer_end(struct uprobe_engine *engine, const struct followed_process *process);
+
+/* Says in the trace what they have missed. */
+void newcomers_report(struct uprobe_engine *engine);
+
 /* prices.c */
 
 struct probe_prices {
@@ -184,6 +224,8 @@ struct probe_prices prices_measure(struct uprobe_engine *engine);
 /* thinning.c */
 
 void thinning_poll(struct thinning *thinning);
+bool thinning_ends_recording(const struct thinning *thinning); /* it may be NULL */
+void thinning_give_up(struct thinning *thinning, uint32_t pid, const char *obstacle);
 
 /* A call has ended at its jump to a dropped function. */
 void thinning_note_early_end(struct thinning *thinning);

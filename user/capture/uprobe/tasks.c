@@ -35,6 +35,7 @@ void process_remove(struct uprobe_engine *engine, struct followed_process *proce
 
 	DL_FOREACH_SAFE(process->threads, thread, next)
 	thread_remove(engine, thread);
+	newcomer_leave(engine, process);
 	modules_release(engine, process);
 	hash_destroy(process->goroutines, free);
 	HASH_DEL(engine->processes, process);
@@ -139,11 +140,12 @@ static void take_clone(struct uprobe_engine *engine, struct followed_process *pr
 	if (news->new_pid != process->pid) {
 		home = process_add(engine, news->new_pid, process->pid);
 		home->is_held = process->is_held;
+		home->is_fork = true;
+		home->born_ns = home->is_held ? 0 : news->record.time_ns;
 		process_mark_stale(engine, home, home->pid);
 		if (!home->is_held && process->has_probes)
-			catalog_add_gap(engine->catalog,
-					"a child got its probes a moment after its fork: its first "
-					"calls may be missing");
+			catalog_add_gap(engine->catalog, "a child ran without probes after its "
+							 "fork: its first calls may be missing");
 	}
 	if (home != process && home->is_held && parent) {
 		start.fork_ticket = home->serial & RAW_VALUE_MASK;
@@ -162,13 +164,13 @@ static void take_exec(struct uprobe_engine *engine, const struct followed_proces
 	struct followed_process *process = process_add(engine, old->pid, old->parent_pid);
 
 	process->is_held = is_held;
+	process->born_ns = is_held ? 0 : news->record.time_ns;
 	process_mark_stale(engine, process, process->pid);
 	mappings_find_stack((pid_t)process->pid, 0, &start.stack_low, &start.stack_high);
 	thread_add(engine, process, start, news->name, news->record.time_ns);
 	if (!is_held)
-		catalog_add_gap(engine->catalog,
-				"a program got its probes a moment after it was executed: its "
-				"first calls may be missing");
+		catalog_add_gap(engine->catalog, "a program ran without probes after it was "
+						 "executed: its first calls may be missing");
 }
 
 static void post_end(struct uprobe_engine *engine, const struct followed_thread *thread,
@@ -230,6 +232,7 @@ void tasks_take_news(struct uprobe_engine *engine, const struct uprobe_news *new
 	} else if (record->kind == RECORD_PROCESS_END) {
 		DL_FOREACH(process->threads, thread)
 		post_end(engine, thread, news);
+		newcomer_end(engine, process);
 		process_remove(engine, process);
 	} else if (thread && record->kind == RECORD_THREAD_END) {
 		post_end(engine, thread, news);

@@ -68,6 +68,16 @@ void thinning_poll(struct thinning *thinning)
 	thinning->has_seen_old_probe = true;
 }
 
+void thinning_give_up(struct thinning *thinning, uint32_t pid, const char *obstacle)
+{
+	budget_give_up(thinning->budget, pid, obstacle);
+}
+
+bool thinning_ends_recording(const struct thinning *thinning)
+{
+	return thinning && budget_ends_recording(thinning->budget);
+}
+
 void thinning_note_early_end(struct thinning *thinning)
 {
 	if (!thinning->has_told_early_ends)
@@ -102,7 +112,8 @@ void thinning_charge(struct thinning *thinning, const struct binding *binding,
 						  thinning->prices.emulated_ns));
 }
 
-void uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain, double share)
+struct budget *uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain,
+					 double share)
 {
 	struct thinning *thinning = must_calloc(1, sizeof(*thinning));
 
@@ -115,4 +126,5 @@ void uprobe_engine_keep_budget(struct uprobe_engine *engine, struct drain *drain
 		say("a uprobe costs %.0f ns, %.0f ns where it is stepped, and a uretprobe %.0f ns",
 		    thinning->prices.emulated_ns, thinning->prices.stepped_ns,
 		    thinning->prices.return_ns);
+	return thinning->budget;
 }
