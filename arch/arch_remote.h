@@ -103,7 +103,8 @@ struct arch_signal_frame {
 	size_t pc_index; /* among the words */
 	uint64_t sp;
 	uint64_t blocked;
-	long result; /* of a system call, if it had just made one */
+	long result; /* of a system call, if it had just made one, */
+	uint64_t second_argument; /* and that call's */
 };
 
 /* Whether the @code before some address ends with the instruction that makes a system call. */

@@ -147,27 +147,32 @@ static inline size_t weave_words(struct value_weaver *weaver, struct event *even
 	return count;
 }
 
-/* Most heads have one byte of distance and up to two of shape. Returns the events left to pass. */
+/* Most heads are sound, with one byte of distance and up to two of shape. Returns the events left.
+ */
 static uint64_t skip_short_heads(struct value_weaver *weaver, uint64_t events)
 {
 	const uint8_t *head = weaver->heads.at;
-	uint64_t owners_to_go = weaver->owners_to_go, words = 0;
-	size_t left = weaver->heads.left;
+	uint64_t owners_to_go = weaver->owners_to_go;
+	size_t left = weaver->heads.left, word_bytes = 0;
 
 	while (owners_to_go <= events && left >= SHORT_HEAD_BYTES) {
 		const size_t shape_bytes = 1 + (head[0] >> 7);
 		const uint8_t *count = head + shape_bytes;
+		const uint32_t shape = (head[0] & 0x7f) | (shape_bytes - 1) * head[1] << 7;
+		const size_t words = (size_t)(count[0] | count[1] << 8);
 
-		if (unlikely((count[-1] | count[sizeof(uint16_t)]) & 0x80))
+		if (unlikely((count[-1] | count[sizeof(uint16_t)]) & 0x80 ||
+			     shape >= weaver->shape_count || words > VALUE_WORD_LIMIT ||
+			     word_bytes + words * sizeof(uint32_t) > weaver->words.left))
 			break;
 		events -= owners_to_go;
-		words += (uint64_t)(count[0] | count[1] << 8);
+		word_bytes += words * sizeof(uint32_t);
 		owners_to_go = count[sizeof(uint16_t)];
 		head = count + sizeof(uint16_t) + 1;
 		left -= shape_bytes + sizeof(uint16_t) + 1;
 	}
 	scan_part(&weaver->heads, weaver->heads.left - left);
-	scan_part(&weaver->words, words * sizeof(uint32_t));
+	scan_part(&weaver->words, word_bytes);
 	weaver->owners_to_go = owners_to_go;
 	return events;
 }

@@ -210,7 +210,8 @@ bool arch_next_signal_frame(const uint64_t *words, size_t count, struct arch_sig
 			*frame = (struct arch_signal_frame){
 				at + WORD_OF(uc_mcontext.pc), context[WORD_OF(uc_mcontext.sp)],
 				context[WORD_OF(uc_sigmask)],
-				(long)context[WORD_OF(uc_mcontext.regs)]
+				(long)context[WORD_OF(uc_mcontext.regs)],
+				context[WORD_OF(uc_mcontext.regs) + 1]
 			};
 			return true;
 		}

@@ -303,7 +303,8 @@ bool arch_next_signal_frame(const uint64_t *words, size_t count, struct arch_sig
 		if (registers[REG_CSGSFS] == USER_SEGMENTS && words[at] <= FRAME_FLAGS) {
 			*frame = (struct arch_signal_frame){ at + first + REG_RIP,
 							     registers[REG_RSP], words[at + mask],
-							     (long)registers[REG_RAX] };
+							     (long)registers[REG_RAX],
+							     registers[REG_RSI] };
 			return true;
 		}
 	}

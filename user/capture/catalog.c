@@ -249,7 +249,7 @@ bool catalog_has_calls(struct catalog *catalog)
 
 	pthread_mutex_lock(&catalog->lock);
 	array_for_each(function, &catalog->functions)
-		has_any |= function->site != 0;
+		has_any |= !(function->about.flags & (FUNCTION_KERNEL | FUNCTION_EVENT));
 	pthread_mutex_unlock(&catalog->lock);
 	return has_any;
 }

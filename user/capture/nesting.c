@@ -296,6 +296,7 @@ void pairing_finish(struct pairing *pairing, uint64_t unwind_ns)
 struct fork_snapshot {
 	struct stack home;
 	struct stack current; /* its id is 0 if that is home */
+	bool has_gap;
 	struct frame frames[]; /* of both */
 };
 
@@ -308,6 +309,7 @@ struct fork_snapshot *pairing_snapshot(const struct pairing *pairing)
 
 	snapshot->home = *home;
 	snapshot->current = *current;
+	snapshot->has_gap = pairing->others->has_gap;
 	memcpy(snapshot->frames, home->frames + 1, home->depth * sizeof(struct frame));
 	memcpy(snapshot->frames + home->depth, current->frames + 1, above * sizeof(struct frame));
 	return snapshot;
@@ -319,6 +321,8 @@ void pairing_inherit(struct pairing *pairing, const struct fork_snapshot *snapsh
 	const struct frame *frame = snapshot->frames;
 	struct nesting nesting;
 
+	if (snapshot->has_gap)
+		pairing->others->has_gap = true;
 	/* A child that starts on a stack of its own never returns into its parent's frames. */
 	if (snapshot->home.high != pairing->home.high)
 		return;

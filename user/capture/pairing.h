@@ -46,7 +46,6 @@ struct pairing {
 	bool shows_evaluator; /* the C function that runs Python code is traced */
 
 	uint64_t landed_sp; /* of the last longjmp */
-	bool has_gap; /* the trace says that its frames may be wrong */
 	uint64_t last_ns;
 	batch_sink_fn *sink;
 	void *context;

@@ -91,10 +91,10 @@ static void check_stub_exit(const struct pair_workspace *workspace, uint64_t sp)
 	struct pairing *pairing = workspace->nesting.pairing;
 	const struct stack *stack = pairing->current;
 
-	if (pairing->has_gap || stack->frames[depth_above(stack, sp - 1)].sp == sp ||
+	if (pairing->others->has_gap || stack->frames[depth_above(stack, sp - 1)].sp == sp ||
 	    is_excused(workspace, sp))
 		return;
-	pairing->has_gap = true;
+	pairing->others->has_gap = true;
 	catalog_add_gap(workspace->catalog,
 			"some calls are nested and timed wrongly: the program has coroutines "
 			"that share one stack, or whose stacks are under 16 KiB");
@@ -244,7 +244,7 @@ bool rules_apply(struct pair_workspace *workspace, struct raw_event event,
 	if (kind == RAW_LOST ||
 	    (kind >= RAW_KINDS && !raw_is_memory(kind) && kind != RAW_ANNOTATION &&
 	     !(kind == RAW_VALUES && workspace->sampler.count))) {
-		nesting->pairing->has_gap = true;
+		nesting->pairing->others->has_gap = true;
 		nesting_emit(nesting, EVENT_LOST, kind == RAW_LOST ? (uint32_t)sp : 1);
 		return true;
 	}

@@ -45,6 +45,7 @@ struct stack {
 struct stack_set {
 	void *tree;
 	uint32_t last_id;
+	_Atomic bool has_gap; /* the trace says that frames of this process may be wrong */
 };
 
 void stack_init(struct stack *stack, uint64_t low, uint64_t high);

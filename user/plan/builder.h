@@ -9,6 +9,7 @@
 
 struct builder {
 	const struct image *image;
+	uint32_t serial; /* of its plan, among those of a recording */
 	ARRAY(struct plan_patch) patches;
 	ARRAY(uint32_t) links;
 	ARRAY(struct plan_origin) origins;

@@ -51,21 +51,26 @@ static void write_gate(struct patcher *patcher, struct snippet *hooks, uint32_t 
 		arch_write_hook(hooks, HOOK_GATE, gate_action_of(patcher, id));
 }
 
-/* Where stubs are made, a bare hook also guards its function against them. */
-static bool may_drop_bare(const struct patcher *patcher)
+/*
+ * A bare hook also guards a function that reads its return address against stubs. In a module that
+ * has stubs, only those have one. @part is NULL for a library call.
+ */
+static bool may_drop_bare(const struct patcher *patcher, const struct part *part)
 {
 	return patcher->options->may_drop &&
-	       (patcher->options->entries_only || !patcher->unit->allows_stubs);
+	       (patcher->options->entries_only ||
+		(!patcher->unit->allows_stubs && !(part && part->reads_return_address)));
 }
 
 /* @kind is RAW_ENTRY, RAW_BARE_ENTRY or RAW_SCOPE_ENTRY. */
-static void write_entry_hook(struct patcher *patcher, struct snippet *hooks, uint32_t id,
-			     uint32_t kind)
+static void write_entry_hook(struct patcher *patcher, const struct part *part,
+			     struct snippet *hooks, uint32_t id, uint32_t kind)
 {
 	const struct recipes *recipes =
 		unit_recipes(patcher->unit, patcher->options, patcher->sites, id, false);
-	bool has_switch = kind == RAW_ENTRY ? patcher->options->may_drop :
-					      kind == RAW_BARE_ENTRY && may_drop_bare(patcher);
+	bool has_switch = kind == RAW_ENTRY ?
+				  patcher->options->may_drop :
+				  kind == RAW_BARE_ENTRY && may_drop_bare(patcher, part);
 	size_t switch_at = has_switch ? switch_begin(hooks) : 0;
 
 	if (kind != RAW_SCOPE_ENTRY)
@@ -93,7 +98,7 @@ static uint32_t call_trampoline(struct patcher *patcher, const struct import *im
 		if (call.callers_read)
 			arch_write_hook(&snippet, HOOK_UNWRAP_CALLERS, call.callers_read);
 		if (call.site)
-			write_entry_hook(patcher, &snippet, call.site,
+			write_entry_hook(patcher, NULL, &snippet, call.site,
 					 call.hook == HOOK_ENTRY ? RAW_ENTRY : RAW_BARE_ENTRY);
 		else
 			arch_write_hook(&snippet, call.hook, 0);
@@ -191,15 +196,15 @@ static void write_entry(struct patcher *patcher, struct rewrite *rewrite, struct
 
 	if (needs_exits(patcher, part))
 		rewrite_take_exits(rewrite);
-	rewrite->exit_site = may_drop_bare(patcher) ? id : 0;
+	rewrite->exit_site = may_drop_bare(patcher, part) ? id : 0;
 	if (unwraps_callers(patcher, part))
 		arch_write_hook(hooks, HOOK_UNWRAP_CALLERS, part->callers_read);
 	if (id)
-		write_entry_hook(patcher, hooks, id, bare ? RAW_BARE_ENTRY : RAW_ENTRY);
+		write_entry_hook(patcher, part, hooks, id, bare ? RAW_BARE_ENTRY : RAW_ENTRY);
 	else if (guarded)
 		arch_write_hook(hooks, HOOK_UNWRAP, 0);
 	if (part->reports_values)
-		write_entry_hook(patcher, hooks, sites_function_id(patcher->sites, &function),
+		write_entry_hook(patcher, part, hooks, sites_function_id(patcher->sites, &function),
 				 RAW_SCOPE_ENTRY);
 	if (part->allocates)
 		arch_write_value_hook(
@@ -224,7 +229,8 @@ static void end_bare_calls(const struct patcher *patcher, struct rewrite *rewrit
 		if (!call || import->never_returns || call->hook != HOOK_ENTRY_BARE)
 			continue;
 		rewrite_take_return(rewrite, i);
-		rewrite->steps.items[i + 1].call_site = may_drop_bare(patcher) ? call->site : 0;
+		rewrite->steps.items[i + 1].call_site =
+			may_drop_bare(patcher, NULL) ? call->site : 0;
 	}
 }
 
@@ -396,6 +402,7 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 	for (size_t i = 0; i < unit->imports.count && !options->entries_only; i++)
 		patcher.has_bare_calls |= call_hooks[i].hook == HOOK_ENTRY_BARE;
 	builder_init(&patcher.builder, patcher.code->image);
+	patcher.builder.serial = ++sites->plan_count;
 	patcher.builder.running.is_wanted = options->for_running;
 	/* Short parts go first, before others' islands use up the padding that they need. */
 	patch_parts(&patcher, true);

@@ -26,6 +26,7 @@ struct sites {
 	planner_skip_fn *on_skip;
 	void *context;
 	struct gate_settings gate;
+	uint32_t plan_count;
 	struct site_record *by_key;
 	ARRAY(struct site_record *) by_id;
 };

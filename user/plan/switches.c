@@ -22,6 +22,7 @@ static struct hook_switch *describe(const struct builder *builder, const struct 
 
 	builder_place(placed, builder_next_place(builder).address, hooks);
 	hook->offset = builder_next_place(builder).address + start;
+	hook->plan = builder->serial;
 	hook->size = end - start;
 	memcpy(hook->bytes, placed + start, hook->size);
 	arch_write_switch(&idle, 0);

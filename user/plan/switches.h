@@ -18,6 +18,7 @@ typedef ARRAY(struct placed_detour {
 /* A site has one for each of its hooks, in each plan. It lasts as long as the site. */
 struct hook_switch {
 	struct hook_switch *next;
+	uint32_t plan; /* its builder's serial */
 	uint32_t offset; /* in the plan's code */
 	uint8_t size;
 	uint8_t lever; /* the one byte to change, */

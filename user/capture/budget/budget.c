@@ -138,7 +138,8 @@ static struct account *account_for_meter(struct budget *budget, struct meter *me
 	struct account *own = account_of(budget, meter->pid), *payer;
 	struct account *parent = find_account(budget, meter->forked_from);
 
-	if (parent && meter->first_ns && !own->born_ns) {
+	/* An engine that charges by itself charges each process. */
+	if (parent && meter->first_ns && !own->born_ns && budget->dropper->call_cost_ns) {
 		own->payer = payer_of(budget, parent)->pid;
 		own->born_ns = meter->first_ns;
 	}

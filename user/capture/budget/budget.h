@@ -17,8 +17,8 @@ struct dropper {
 	double (*call_cost_ns)(struct dropper *dropper);
 	bool (*can_drop)(struct dropper *dropper, uint32_t site);
 
-	/* At least in the process @pid. Returns NULL, why it could not, or DROP_IS_MOOT if that has
-	 * ended. */
+	/* At least in the process @pid. Returns NULL, why it could not, or DROP_IS_MOOT if none of
+	 * them is there. */
 	const char *(*drop)(struct dropper *dropper, uint32_t pid, const uint32_t *sites,
 			    size_t count);
 

@@ -61,6 +61,7 @@ struct process_code {
 	int memory;
 	mapping_list regions; /* of no file; the kernel joins those that touch */
 	ARRAY(uint64_t) found; /* where the code of some plan starts */
+	ARRAY(uint32_t) absent; /* the plans that it has been searched for in vain */
 	detour_list detours; /* to the switches that have been thrown */
 };
 
@@ -87,6 +88,9 @@ static int search_and_throw(struct pool_header *pool, struct process_code *proce
 	uint64_t page_bytes = (uint64_t)getpagesize();
 	int error = ENOENT;
 
+	array_for_each(plan, &process->absent)
+		if (*plan == hook->plan)
+			return error;
 	array_for_each(code, &process->found)
 		if (is_at(process->memory, *code, hook))
 			error = throw_switch(pool, process, *code, hook);
@@ -101,7 +105,17 @@ static int search_and_throw(struct pool_header *pool, struct process_code *proce
 			error = throw_switch(pool, process, code, hook);
 		}
 	}
+	if (error == ENOENT)
+		array_push(&process->absent, hook->plan);
 	return error;
+}
+
+static bool has_foreign_ids(const struct roster *roster, uint32_t pid)
+{
+	array_for_each(lane, &roster->lanes)
+		if ((*lane)->start.pid == pid && (*lane)->start.flags & LANE_FOREIGN_IDS)
+			return true;
+	return false;
 }
 
 static const char *drop(struct dropper *dropper, uint32_t pid, const uint32_t *sites, size_t count)
@@ -110,7 +124,7 @@ static const char *drop(struct dropper *dropper, uint32_t pid, const uint32_t *s
 	struct drain *drain = silencer->drain;
 	struct process_code process = { .memory = procfs_open((pid_t)pid, "mem", O_RDWR) };
 	int error = process.memory < 0 ? errno : 0;
-	bool any_thrown = false, has_ended;
+	bool any_thrown = false;
 
 	if (!error)
 		mappings_list_anonymous_code((pid_t)pid, &process.regions);
@@ -126,16 +140,18 @@ static const char *drop(struct dropper *dropper, uint32_t pid, const uint32_t *s
 		close(process.memory);
 	if (silencer->undo && process.detours.count)
 		silencer->undo(silencer->context, (pid_t)pid, &process.detours);
-	has_ended = error ? error == ENOENT || error == ESRCH : !process.regions.count;
 	array_free(&process.regions);
 	array_free(&process.found);
+	array_free(&process.absent);
 	array_free(&process.detours);
 	if (any_thrown)
 		return NULL;
-	if (has_ended)
-		return DROP_IS_MOOT;
-	return error ? "the recorder may not write its memory; record as root" :
-		       "the recorder cannot find its code, as in another pid namespace";
+	if (has_foreign_ids(&drain->roster, pid))
+		return "the recorder cannot find its code, as it is in another pid namespace";
+	/* It may have ended, or made an exec; or only a child of its has that code. */
+	return !error || error == ENOENT || error == ESRCH ?
+		       DROP_IS_MOOT :
+		       "the recorder may not write its memory; record as root";
 }
 
 struct dropper *silencer_create(struct drain *drain, undo_fn *undo, void *context)

@@ -20,6 +20,7 @@
 #define NAP_NS (2 * NS_PER_MS)
 
 #define RECORDED_ALREADY "another weft is recording it"
+#define TOLD_TO_STOP "weft was told to stop before it could enter"
 #define NOT_AS_IN_FILE \
 	"its code differs from its files, as under a debugger, uprobes or a weft that started it"
 
@@ -100,7 +101,7 @@ static const char *load_library(struct injector *injector, struct injection *inj
 		return "none of its threads was found where it can load a library, as outside "
 		       "malloc and the loader; try again, or try --engine=uprobe";
 	if (error == -EINTR)
-		return "weft was told to stop before it could enter";
+		return TOLD_TO_STOP;
 	if (error)
 		return tracee_explain(injection->tracee.pid, error);
 	obstacle = sandbox_read(&filters, &hold);
@@ -406,7 +407,8 @@ const char *injection_enter(struct injector *injector, struct injection *injecti
 	}
 	deadline_ns = monotonic_ns() + PATIENCE_NS;
 	while ((obstacle = hold_and_enter(injector, injection)) == bad_moment &&
-	       monotonic_ns() < deadline_ns && injector->nap(injector->context, NAP_NS))
-		continue;
+	       monotonic_ns() < deadline_ns)
+		if (!injector->nap(injector->context, NAP_NS))
+			return TOLD_TO_STOP;
 	return tracee_blame(&injection->tracee, obstacle);
 }

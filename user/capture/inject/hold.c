@@ -2,6 +2,7 @@
 #include "user/capture/inject/hold.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -303,11 +304,13 @@ static size_t bytes_above(const struct hold *hold, uint64_t sp, uint64_t storage
 		   stack->is_first_stack ? STACK_SCAN_BYTES : FOREIGN_STACK_SCAN_BYTES);
 }
 
-static bool follows_syscall(const struct hold *hold, uint64_t pc)
+/* The frame does not tell which call it was, but a wait for a lock shows in its arguments. */
+static bool was_waiting(const struct hold *hold, const struct arch_signal_frame *frame, uint64_t pc)
 {
 	uint32_t code;
 
-	return tracee_get(hold->tracee, pc - sizeof(code), &code) && arch_ends_with_syscall(code);
+	return frame->result == -EINTR && (uint32_t)frame->second_argument != FUTEX_WAIT_PRIVATE &&
+	       tracee_get(hold->tracee, pc - sizeof(code), &code) && arch_ends_with_syscall(code);
 }
 
 /* A handler runs with its signal blocked, unless it has asked not to. */
@@ -334,8 +337,7 @@ void hold_list_resumptions(const struct hold *hold, const struct held_thread *th
 					   words[frame.pc_index],
 					   start + frame.pc_index * sizeof(*words),
 					   frame.blocked == hold_signal_mask(thread),
-					   frame.result == -EINTR &&
-						   follows_syscall(hold, words[frame.pc_index]) });
+					   was_waiting(hold, &frame, words[frame.pc_index]) });
 			if (!sp && frame.sp - start >= count * sizeof(*words))
 				sp = frame.sp; /* the handler is on a stack of its own */
 		}

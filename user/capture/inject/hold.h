@@ -65,7 +65,7 @@ struct resumption {
 	uint64_t pc;
 	uint64_t slot; /* where the signal's frame holds that; 0 for the thread's own */
 	bool is_doubtful; /* the frame may be left over from a handler that has returned */
-	bool was_waiting; /* in a system call, which the signal has cut short */
+	bool was_waiting; /* in a system call that the signal cut short, and not for a lock */
 };
 
 typedef ARRAY(struct resumption) resumption_list;

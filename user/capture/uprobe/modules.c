@@ -209,7 +209,7 @@ static void plan_file(const struct survey *survey, struct mapped_file *file,
 
 	catalog_unlock(catalog);
 	if (plan && !file->is_planned && monotonic_ns() > pause_ns) {
-		newcomers_expect(survey->engine, plan);
+		newcomers_expect(survey->process, plan);
 		file->is_planned = survey->process->has_more_files = true;
 		return;
 	}

@@ -20,10 +20,9 @@
 #define NOTABLY_MANY 10
 #define NOTABLE_DELAY_NS (100 * NS_PER_MS)
 
-void newcomers_expect(struct uprobe_engine *engine, const struct uprobe_plan *plan)
+void newcomers_expect(struct followed_process *parent, const struct uprobe_plan *plan)
 {
-	engine->newcomers.linking_ns =
-		MAX(engine->newcomers.linking_ns, plan->steps.count * USUAL_NS_PER_STEP);
+	parent->bequest_ns = MAX(parent->bequest_ns, plan->steps.count * USUAL_NS_PER_STEP);
 }
 
 /* One that has lived for less than its links will take is likely to end before they are of use. */
@@ -35,7 +34,7 @@ bool newcomer_is_due(const struct uprobe_engine *engine, const struct followed_p
 	if (thinning_ends_recording(engine->thinning))
 		return false;
 	return !process->born_ns || process->linking_ns ||
-	       (now_ns >= process->born_ns + newcomers->linking_ns &&
+	       (now_ns >= process->born_ns + process->bequest_ns &&
 		now_ns + CREDIT_NS >= newcomers->paid_ns);
 }
 
@@ -45,6 +44,7 @@ void newcomer_pay(struct uprobe_engine *engine, struct followed_process *process
 	const uint64_t now_ns = monotonic_ns();
 
 	process->linking_ns += now_ns - since_ns;
+	process->bequest_ns = MAX(process->bequest_ns, process->linking_ns);
 	if (process->born_ns)
 		newcomers->paid_ns =
 			MAX(newcomers->paid_ns, now_ns) + PAUSE_FACTOR * (now_ns - since_ns);
@@ -54,7 +54,6 @@ void newcomer_settle(struct uprobe_engine *engine, struct followed_process *proc
 {
 	struct newcomers *newcomers = &engine->newcomers;
 
-	newcomers->linking_ns = process->linking_ns;
 	if (process->born_ns && process->has_probes)
 		newcomers->longest_delay_ns =
 			MAX(newcomers->longest_delay_ns, monotonic_ns() - process->born_ns);
@@ -79,7 +78,7 @@ void newcomer_end(struct uprobe_engine *engine, const struct followed_process *p
 	if (!engine->thinning || !process->born_ns || !process->is_fork)
 		return;
 	newcomers->debt_ns = MAX(newcomers->debt_ns - earned_ns, 0) +
-			     (double)MIN(newcomers->linking_ns / 2, MOST_CHILD_COST_NS);
+			     (double)MIN(process->bequest_ns / 2, MOST_CHILD_COST_NS);
 	newcomers->debt_at_ns = now_ns;
 	if (newcomers->debt_ns > MOST_DEBT_NS)
 		thinning_give_up(engine->thinning, process->parent_pid, FORKS_TOO_OFTEN);

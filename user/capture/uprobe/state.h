@@ -58,6 +58,8 @@ struct followed_process {
 	bool has_more_files; /* to bind in the next round */
 	bool has_probes;
 	uint64_t linking_ns; /* spent on its links so far */
+	uint64_t bequest_ns; /* what the probes in its code take to set, with those that it has
+				inherited */
 	size_t probe_count; /* that have been divided into shares */
 	uint64_t born_ns; /* of its fork or exec, while it runs on without all its probes; else 0 */
 	uint64_t loader_state; /* the address of its struct r_debug, or 0 */
@@ -93,7 +95,6 @@ struct numbered_plan {
 
 /* What it takes to follow the processes that do not wait for their probes. */
 struct newcomers {
-	uint64_t linking_ns; /* that the last process took */
 	uint64_t paid_ns; /* the moment by which their links so far will have been earned */
 	uint64_t longest_delay_ns;
 	size_t missed;
@@ -193,7 +194,7 @@ void modules_relink(struct uprobe_engine *engine, struct followed_process *proce
 	"not"
 
 /* Until the links of a process have been timed, this guesses. */
-void newcomers_expect(struct uprobe_engine *engine, const struct uprobe_plan *plan);
+void newcomers_expect(struct followed_process *parent, const struct uprobe_plan *plan);
 
 /* Whether @process may have its probes set now. */
 bool newcomer_is_due(const struct uprobe_engine *engine, const struct followed_process *process);

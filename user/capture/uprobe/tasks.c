@@ -141,6 +141,7 @@ static void take_clone(struct uprobe_engine *engine, struct followed_process *pr
 		home = process_add(engine, news->new_pid, process->pid);
 		home->is_held = process->is_held;
 		home->is_fork = true;
+		home->bequest_ns = process->bequest_ns;
 		home->born_ns = home->is_held ? 0 : news->record.time_ns;
 		process_mark_stale(engine, home, home->pid);
 		if (!home->is_held && process->has_probes)
