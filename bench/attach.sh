@@ -63,6 +63,7 @@ measure_attach() {
 	local run target front line
 
 	needs_uprobes
+	rm -f orders answers messages
 	mkfifo orders answers messages
 	"$(binary_of "$1" "$2")" <orders >answers &
 	target=$!

@@ -99,7 +99,8 @@ recorder_peak_kb() {
 
 	rm -rf "$1.data"
 	tracer "$1" record
-	"${TRACER[@]}" "${OPTIONS[@]}" "${PROGRAM[@]}" &>/dev/null &
+	# Or busy threads could keep this loop from looking before they have ended.
+	nice -n 19 "${TRACER[@]}" "${OPTIONS[@]}" "${PROGRAM[@]}" &>/dev/null &
 	front=$!
 	while [[ -e /proc/$front ]]; do
 		for process in $front $(descendants $front); do

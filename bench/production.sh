@@ -49,7 +49,8 @@ measure_flight() {
 	TMPDIR=$PWD/$1 "$WEFT" record -d "$1/weft.data" --flight="${FLIGHT_MB}M" -P .@flying \
 		sh -c "while [ -e airborne ]; do ./flying $work; done" >/dev/null 2>flight.err &
 	front=$!
-	until (($(sum_over_weft $front status RssAnon:) >= FLIGHT_MB << 10)); do
+	# Once it is full, it drops 4 MB at a time.
+	until (($(sum_over_weft $front status RssAnon:) >= (FLIGHT_MB - 4) << 10)); do
 		((SECONDS < deadline)) || fail "the memory did not fill" "$(<flight.err)"
 		sleep 0.5
 	done
@@ -64,7 +65,6 @@ measure_flight() {
 	wait $front
 	"$WEFT" report -d "$1/weft.data" 2>&1 | grep ' mix$' >/dev/null || fail "the snapshot is empty"
 	row "$1: MB for $FLIGHT_MB, after $FLIGHT_SECONDS s" "$after_kb / 1024" '' "weft <= $((FLIGHT_MB + 32))"
-	# It drops 4 MB at a time.
 	row "$1: MB grown in the last two thirds" "($after_kb - $before_kb) / 1024" '' 'weft <= 6'
 	row "$1: files, and bytes written" "$files + $written" '' 'weft <= 0'
 	rm -r "$1"
