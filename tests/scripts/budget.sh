@@ -155,7 +155,7 @@ test_it_is_the_default_for_attaching_to_everything() {
 }
 
 start_forking() {
-	build forking "$@"
+	build forking
 	./forking >said &
 	TARGET=$!
 	at_exit kill -KILL $TARGET
