@@ -145,10 +145,22 @@ CALLER(libraries, run_library("./first.so", "first"), run_library("./second.so",
 
 CALLER(vdso, struct timespec now; FOR_A_SPELL clock_gettime(CLOCK_MONOTONIC, &now))
 
-/* Nearly all of its time goes to PLT entries, prologues and epilogues. */
+KEPT size_t no_length(const char *text)
+{
+	return !text;
+}
+
+/*
+ * Nearly all of its time goes to PLT entries, prologues and epilogues. Some CPUs take an interrupt
+ * at a lone jump only after a mispredicted call; without PIE, the pointer is to the PLT entry.
+ */
 KEPT int brief(const char *text)
 {
-	return (int)(strlen(text) + strlen(text + 1));
+	static size_t (*const volatile measures[])(const char *) = { strlen, no_length };
+	static unsigned seed;
+
+	seed = seed * 1103515245 + 12345;
+	return (int)(measures[seed >> 31](text) + strlen(text + 1));
 }
 
 CALLER(calls, FOR_A_SPELL brief("xy"))

@@ -59,8 +59,8 @@ test_frames_of_every_kind() {
 }
 
 test_stubs_prologues_and_the_vdso() {
-	build spinner
-	sample --sample=5000 ./spinner calls calls calls vdso
+	build spinner -fno-pie -no-pie
+	sample --sample=5000 ./spinner calls{,,,,,,,,,,,} vdso
 	expect_stacks brief "$FIRST;calls"
 	expect_stacks strlen@spinner "$FIRST;calls;brief"
 	stacks '.@[vdso]' >ways
