@@ -36,7 +36,8 @@ test_live_shows_the_chosen_functions() {
 
 test_arguments_and_results() {
 	start_target
-	attach -P '^(obey|mix)$' -A obey@arg1/s,arg2/s -A mix@arg1/u32 -R mix@retval/u32 --no-libcall
+	attach -P '^(obey|mix)$' -A obey@arg1/s,arg2/s -A mix@arg1/u32 -R mix@retval/u32 --no-libcall \
+		--no-event
 	order mix 2
 	detach
 	tree --no-comment >shown
