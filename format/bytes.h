@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All zeroes is an empty buffer. */
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* All zeroes is an empty buffer. */
 struct bytes {
 	uint8_t *data;
 	size_t size;

@@ -109,17 +109,11 @@ static event_list run_model(const struct model *model, const event_list *events)
 	return result;
 }
 
-static void collect(void *context, const struct event *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		array_push((event_list *)context, events[i]);
-}
-
 static event_list run_filter(const struct filter_options *options, const event_list *events)
 {
 	struct filter *filter = filter_create(options);
 	event_list result = { 0 };
-	struct filter_task *task = filter_task_create(filter, collect, &result);
+	struct filter_task *task = filter_task_create(filter, collect_events, &result);
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		filter_add_function(filter,

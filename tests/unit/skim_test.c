@@ -45,12 +45,6 @@ static event_list close_events(size_t count, uint32_t rarity, uint32_t valued)
 	return events;
 }
 
-static void collect(void *context, const struct event *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		array_push((event_list *)context, events[i]);
-}
-
 static uint64_t some_limit_ns(void)
 {
 	return 1 + random_below(1 << (8 + random_below(11)));
@@ -100,9 +94,9 @@ static void check(int fd, const event_list *events, const struct filter_options 
 	struct timeline_run run;
 
 	while (timeline_next(timeline, &run))
-		collect(&actual, run.events, run.count);
+		collect_events(&actual, run.events, run.count);
 	timeline_close(timeline);
-	task = filter_task_create(session->filter, collect, &expected);
+	task = filter_task_create(session->filter, collect_events, &expected);
 	/* One by one, they take none of the filter's own short cuts either. */
 	array_for_each(event, events)
 		filter_task_run(task, event, 1);

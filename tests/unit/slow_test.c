@@ -10,12 +10,6 @@ static const char *const names[] = { "a", "b", "c", "d" };
 #define FUNCTIONS COUNT_OF(names)
 #define NEVER UINT64_MAX
 
-static void collect(void *context, const struct event *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		array_push((event_list *)context, events[i]);
-}
-
 static void add_rule(struct filter_options *options, char letter, const char *name, uint64_t ns)
 {
 	char *text = ns == NEVER ? must_strdup(name) : must_format("%s@%luns", name, ns);
@@ -47,7 +41,7 @@ static event_list record(const struct filter_options *options, const event_list 
 {
 	struct filter *filter = make_filter(options);
 	event_list result = { 0 };
-	struct filter_task *task = filter_task_create(filter, collect, &result);
+	struct filter_task *task = filter_task_create(filter, collect_events, &result);
 
 	for (size_t done = 0, count; done < events->count; done += count) {
 		count = 1 + random_below(200);
@@ -217,8 +211,8 @@ static void record_in_turns(const struct filter_options *options, const struct s
 			    event_list results[2])
 {
 	struct filter *filter = make_filter(options);
-	struct filter_task *tasks[] = { filter_task_create(filter, collect, &results[0]),
-					filter_task_create(filter, collect, &results[1]) };
+	struct filter_task *tasks[] = { filter_task_create(filter, collect_events, &results[0]),
+					filter_task_create(filter, collect_events, &results[1]) };
 	size_t done[2] = { 0 };
 
 	while (done[0] < run->tasks[0].count || done[1] < run->tasks[1].count) {
@@ -248,7 +242,7 @@ static void read_back(const struct filter_options *options, const struct switchi
 	struct timeline_run part;
 
 	while (timeline_next(timeline, &part))
-		collect(&results[part.task], part.events, part.count);
+		collect_events(&results[part.task], part.events, part.count);
 	timeline_close(timeline);
 	session_close(session);
 	close(fd);

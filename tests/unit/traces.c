@@ -8,6 +8,12 @@
 
 #include "format/writer.h"
 
+void collect_events(void *list, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		array_push((event_list *)list, events[i]);
+}
+
 uint32_t random_below(uint32_t limit)
 {
 	static unsigned short state[3] = { 1, 2, 3 };

@@ -16,6 +16,9 @@
 
 typedef ARRAY(struct event) event_list;
 
+/* An event_sink_fn that appends to the event_list @list. */
+void collect_events(void *list, const struct event *events, size_t count);
+
 /* The same numbers on every run. */
 uint32_t random_below(uint32_t limit);
 

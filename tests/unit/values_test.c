@@ -187,18 +187,12 @@ static void values_stay_with_their_owners(void **state)
 	check_writing(append_apart);
 }
 
-static void collect(void *list, const struct event *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		array_push((event_list *)list, events[i]);
-}
-
 static void weave(void *context, const struct batch *batch)
 {
 	event_list *woven = context;
 
-	batch_weave(batch, woven->count ? woven->items[woven->count - 1].time_ns : 0, collect,
-		    woven);
+	batch_weave(batch, woven->count ? woven->items[woven->count - 1].time_ns : 0,
+		    collect_events, woven);
 }
 
 static void batches_are_woven_back(void **state)

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
-#include "user/plan/switches.h"
-
 #include "user/base/sorted.h"
+#include "user/plan/switches.h"
 
 void rewrite_begin(struct rewrite *rewrite, struct code *code, const struct part *part,
 		   uint64_t limit)
