@@ -6,6 +6,16 @@ open_frames() {
 	tree --no-libcall "$@" 2>/dev/null | sed -n 's/^\[[0-9]*\] //p' | paste -sd ' '
 }
 
+threads_in() {
+	weft info --task -d "$1" | grep -c flying
+}
+
+# has_threads PID COUNT
+has_threads() {
+	local threads=("/proc/$1/task/"*)
+	((${#threads[@]} == $2))
+}
+
 # Runs weft record in the background, on a program that waits for lines on descriptor 3.
 take_off() {
 	build flying
@@ -82,18 +92,45 @@ test_hot_trigger_is_rationed() {
 }
 
 test_signals() {
-	take_off --flight=64K --signal SIGUSR1@snapshot ./flying 100000 threads=600 note=1 wait
+	take_off --flight=64K --signal SIGUSR1@snapshot ./flying threads=600 1000000 note=1 wait
 	expect_equal "on disk" "$(find . -name 'weft.data*')" ''
 	expect_match told "kill -USR2 $FRONT"
 	kill -USR2 $FRONT
 	await test -e weft.data.1
 	expect_equal "open" "$(open_frames -d weft.data.1 --no-event)" 'await_line main doze sleeper'
 	expect_calls note=1 -d weft.data.1
-	expect_that "the threads" "$(weft info --task -d weft.data.1 | grep -c flying) < 300"
+	expect_equal "the threads" "$(threads_in weft.data.1)" 2
 	kill -USR1 "$(descendants $FRONT | tail -n 1)"
 	await test -e weft.data.2
 	land
 	expect_calls note=1
+}
+
+test_ended_threads_count_towards_the_size() {
+	take_off --flight=64K ./flying threads=1000 note=1 wait
+	kill -USR2 $FRONT
+	await test -e weft.data.1
+	expect_that "the size" "$(stat -c %s weft.data.1) < 64 << 10"
+	expect_calls 'note=1 short_thread>=1' -d weft.data.1
+	land
+}
+
+# The recorder first sees these threads when they have ended and the snapshot is due.
+test_ended_threads_are_not_kept_as_running() {
+	local drainer
+	take_off --flight=64K -T note@snapshot ./flying wait threads=100 300000 note=1 wait
+	drainer=$(pgrep -P $FRONT)
+	at_exit kill -CONT "$drainer"
+	kill -STOP "$drainer"
+	await is_in_state "$drainer" T
+	echo >&3
+	await has_said waiting 2
+	await has_threads "$(descendants $FRONT | tail -n 1)" 2
+	kill -CONT "$drainer"
+	await test -e weft.data.1
+	expect_equal "the threads" "$(threads_in weft.data.1)" 2
+	expect_equal "open" "$(open_frames -d weft.data.1)" 'note main doze sleeper'
+	land
 }
 
 test_crash() {

@@ -188,6 +188,8 @@ uint64_t drain_round(struct drain *drain)
 
 	/* Whatever happened before the span's end is there to be read after it. */
 	roster_check_threads(&drain->roster, span->end_ns);
+	if (snapshots_are_asked_for(drain->round.snapshots))
+		roster_call_roll(&drain->roster);
 	tick_span_advance(span);
 	__atomic_store_n(&drain->pool.header->recent_ticks, span->end_ticks, __ATOMIC_RELAXED);
 	roster_adopt(&drain->roster);

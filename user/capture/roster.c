@@ -311,6 +311,22 @@ void roster_check_threads(struct roster *roster, uint64_t now_ns)
 	pool_set_full(pool, is_crowded && !may_make_room);
 }
 
+/*
+ * A thread that is idle inside calls is not looked for. If its process has died since, it would
+ * count as ended when it was last seen, and the snapshot might lose its calls.
+ */
+void roster_call_roll(struct roster *roster)
+{
+	roster->roll_call_ns = monotonic_ns();
+	roster_adopt(roster);
+	array_for_each(item, &roster->lanes) {
+		struct lane *lane = *item;
+
+		if (!lane->task || lane_has_event(lane) || !pairing_has_open_frames(&lane->pairing))
+			roster_check_thread(lane, roster->roll_call_ns);
+	}
+}
+
 void roster_process_ended(struct roster *roster, pid_t pid, int wait_status, uint64_t now_ns)
 {
 	roster_adopt(roster);

@@ -26,6 +26,7 @@ struct roster {
 	/* Tasks that ended inside calls. The news of what killed their process may yet come. */
 	ARRAY(struct task *) cut_short;
 	size_t task_count;
+	uint64_t roll_call_ns; /* when the latest began */
 	const struct other_tasks *other_tasks; /* or NULL */
 };
 
@@ -39,6 +40,9 @@ bool roster_start(struct roster *roster, struct lane *lane);
 /* Looks, now and then, whether quiet lanes' threads still exist. Call before a round. */
 void roster_check_threads(struct roster *roster, uint64_t now_ns);
 void roster_check_thread(struct lane *lane, uint64_t now_ns); /* at once */
+
+/* Looks before a round, so that no thread runs on in a snapshot that ends after it did. */
+void roster_call_roll(struct roster *roster);
 
 /* A child of the recorder's has been reaped. */
 void roster_process_ended(struct roster *roster, pid_t pid, int wait_status, uint64_t now_ns);

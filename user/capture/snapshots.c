@@ -174,7 +174,7 @@ static bool is_due(const struct snapshots *snapshots, const struct wish *wish)
 
 	if (snapshots->is_ending)
 		return !wish->crashed;
-	if (wish->time_ns > now_ns)
+	if (wish->time_ns > MIN(now_ns, snapshots->roster->roll_call_ns))
 		return false;
 	if (!wish->crashed || now_ns - wish->time_ns >= CRASH_DELAY_NS)
 		return true;

@@ -26,7 +26,7 @@ void snapshots_demand(struct snapshots *snapshots, uint64_t time_ns, const char 
 /* A process has ended with this status, as from waitpid. @snapshots may be NULL. */
 void snapshots_note_end(struct snapshots *snapshots, pid_t pid, int wait_status);
 
-/* Takes those that the last round has reached. @snapshots may be NULL. */
+/* Takes those that the last round and roll call have reached. @snapshots may be NULL. */
 void snapshots_serve(struct snapshots *snapshots);
 bool snapshots_are_asked_for(const struct snapshots *snapshots);
 
