@@ -74,6 +74,15 @@ uint64_t arch_plt_slot(const uint8_t *bytes, size_t size, uint64_t address);
 /* If @bytes are a retpoline, makes @transfer, which goes there, one through its register. */
 bool arch_skip_retpoline(const uint8_t *bytes, size_t size, struct instruction *transfer);
 
+typedef bool slot_test(const void *context, uint64_t slot);
+
+/*
+ * Returns false only if nothing that begins in the first @span of @size bytes calls or jumps
+ * through a slot that @is_wanted, or is a retpoline. It need not know where instructions begin.
+ */
+bool arch_may_bypass_plt(const uint8_t *bytes, size_t size, size_t span, uint64_t address,
+			 slot_test *is_wanted, const void *context);
+
 /* The address of main that the start-up code at @bytes hands to libc, or of its slot; or 0. */
 uint64_t arch_find_main(const uint8_t *bytes, size_t size, uint64_t address, bool *is_slot);
 

@@ -31,6 +31,14 @@ bool arch_skip_retpoline(const uint8_t *bytes, size_t size, struct instruction *
 	return false;
 }
 
+/* A slot's address is split over two instructions, which may lie far apart. */
+bool arch_may_bypass_plt(const uint8_t *bytes, size_t size, size_t span, uint64_t address,
+			 slot_test *is_wanted, const void *context)
+{
+	(void)bytes, (void)size, (void)span, (void)address, (void)is_wanted, (void)context;
+	return true;
+}
+
 /* Start-up code at a fixed address hands libc a jump to main, which lies right behind it. */
 static uint64_t past_wrapper(const uint8_t *bytes, size_t size, uint64_t address, uint64_t main)
 {

@@ -1,4 +1,6 @@
 /* Recognises the short sequences that linkers and C libraries write. */
+#include <sys/param.h>
+
 #include "encoding.h"
 
 #define START_UP_INSTRUCTIONS 24
@@ -36,6 +38,42 @@ bool arch_skip_retpoline(const uint8_t *bytes, size_t size, struct instruction *
 	transfer->operand = OPERAND_NONE;
 	transfer->encoding = (struct encoding){ .opcode = OP_INDIRECT, .rm = store.encoding.reg };
 	return true;
+}
+
+/* The next @idiom from @at on, if it begins before @span, or else @span. Its last byte is rare. */
+static size_t find_idiom(const uint8_t *bytes, size_t size, size_t at, size_t span,
+			 const struct idiom *idiom)
+{
+	const size_t last = idiom->size - 1, end = MIN(span + last, size);
+
+	for (; at + last < end; at++) {
+		const uint8_t *hit = memchr(bytes + at + last, idiom->bytes[last], end - at - last);
+
+		if (!hit)
+			break;
+		at = (size_t)(hit - bytes) - last;
+		if (!memcmp(bytes + at, idiom->bytes, last))
+			return at;
+	}
+	return span;
+}
+
+bool arch_may_bypass_plt(const uint8_t *bytes, size_t size, size_t span, uint64_t address,
+			 slot_test *is_wanted, const void *context)
+{
+	static const struct idiom transfers[] = { { .bytes = "\xff\x15", .size = 2 },
+						  { .bytes = "\xff\x25", .size = 2 } };
+	/* pause; lfence */
+	static const struct idiom retpoline = { .bytes = "\xf3\x90\x0f\xae", .size = 4 };
+	struct instruction transfer;
+
+	for (size_t kind = 0; kind < sizeof(transfers) / sizeof(*transfers); kind++)
+		for (size_t at = 0;
+		     (at = find_idiom(bytes, size, at, span, &transfers[kind])) < span; at++)
+			if (arch_decode(bytes + at, size - at, address + at, &transfer) &&
+			    is_wanted(context, transfer.target))
+				return true;
+	return find_idiom(bytes, size, 0, span, &retpoline) < span;
 }
 
 static bool sets_first_argument(const struct instruction *instruction)

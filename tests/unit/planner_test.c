@@ -11,10 +11,16 @@
 #include "format/plan.h"
 #include "tests/unit/workshop.h"
 #include "user/base/sorted.h"
+#include "user/plan/code.h"
 #include "user/plan/planner.h"
 #include "user/symbols/image.h"
 
 #define DAMAGED_COPIES 1500
+
+/* e_shoff, then e_shnum and e_shstrndx. */
+#define DROP_SECTION_HEADERS                                                       \
+	"dd if=/dev/zero of=app bs=1 seek=40 count=8 conv=notrunc status=none && " \
+	"dd if=/dev/zero of=app bs=1 seek=60 count=4 conv=notrunc status=none"
 
 static const char program[] =
 	"#include <stdio.h>\n"
@@ -208,10 +214,59 @@ static void test_a_stripped_program_has_no_cold_part_for_a_function(void **state
 	workshop_address("app", "split.cold");
 	workshop_run("strip app");
 	assert_sites(DEFAULTS, NULL, NULL, "? ? ? " CALLS " main");
-	/* Without section headers: e_shoff, then e_shnum and e_shstrndx. */
-	workshop_run("dd if=/dev/zero of=app bs=1 seek=40 count=8 conv=notrunc status=none && "
-		     "dd if=/dev/zero of=app bs=1 seek=60 count=4 conv=notrunc status=none");
+	workshop_run(DROP_SECTION_HEADERS);
 	assert_sites(DEFAULTS, NULL, NULL, "? ? ? " CALLS " main");
+}
+
+/* A pattern has all of the code read, even if it names nothing there. */
+static void assert_plt_suffices(bool suffices)
+{
+	const struct plan_options library_calls = { .force = true };
+	struct session quick, whole;
+	import_list imports = { 0 };
+	struct code *code;
+
+	plan(&quick, library_calls, NULL, NULL);
+	plan(&whole, library_calls, "Pnothing", NULL);
+	assert_true(whole.plans[0].size > 0);
+	assert_int_equal(quick.plans[0].size, whole.plans[0].size);
+	assert_memory_equal(quick.plans[0].bytes, whole.plans[0].bytes, whole.plans[0].size);
+	imports_read(module_dynamic(quick.loaded[0]), &imports);
+	code = code_survey_plt(quick.loaded[0], &imports);
+	assert_int_equal(code != NULL, suffices);
+	code_destroy(code);
+	array_free(&imports);
+	end(&quick);
+	end(&whole);
+}
+
+static void test_library_calls_alone_get_the_plan_of_a_whole_sweep(void **state)
+{
+	static const struct {
+		const char *flags;
+		bool plt_suffices;
+	} rows[] = {
+		{ "", true },
+		{ "-fno-pie -no-pie", true },
+		{ "-fcf-protection -Wl,-z,ibtplt", true },
+		{ "-fuse-ld=lld", true },
+		{ "-fuse-ld=lld -Wl,-z,retpolineplt", true },
+		{ "-fuse-ld=mold", true },
+		{ "-fno-plt", false },
+		{ "-fno-plt -mindirect-branch=thunk", false },
+		{ "-fno-plt -mindirect-branch=thunk-inline", false },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		build(rows[i].flags, "-D'__builtin_return_address(level)=0'");
+		assert_plt_suffices(rows[i].plt_suffices);
+	}
+	/* A function that reads its return address has hooks in its callers. */
+	build("", "");
+	assert_plt_suffices(true);
+	workshop_run(DROP_SECTION_HEADERS);
+	assert_plt_suffices(false);
 }
 
 static void test_functions_that_report_themselves_get_ids_on_demand(void **state)
@@ -278,17 +333,15 @@ static void test_text_relocations_are_left_alone(void **state)
 	end(&session);
 }
 
-static void test_damaged_files_give_well_formed_plans(void **state)
+static void plan_damaged_copies(const char *flags, struct plan_options options)
 {
 	static uint8_t intact[1 << 16], damaged[sizeof(intact)];
-	struct plan_options options = { 0 };
 	unsigned int seed = 1;
 	int planned = 0;
 	ssize_t size;
 	int fd;
 
-	(void)state;
-	build("-pg -fexceptions -Wl,-z,noseparate-code,-z,norelro", "");
+	build(flags, "");
 	fd = open("app", O_RDWR);
 	size = read(fd, intact, sizeof(intact));
 	for (int i = 0; i < DAMAGED_COPIES; i++) {
@@ -317,6 +370,14 @@ static void test_damaged_files_give_well_formed_plans(void **state)
 	assert_true(planned > DAMAGED_COPIES / 4);
 }
 
+static void test_damaged_files_give_well_formed_plans(void **state)
+{
+	(void)state;
+	plan_damaged_copies("-pg -fexceptions -Wl,-z,noseparate-code,-z,norelro", DEFAULTS);
+	plan_damaged_copies("-Wl,-z,noseparate-code,-z,norelro",
+			    (struct plan_options){ .force = true });
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, workshop_enter, workshop_leave)
@@ -325,6 +386,7 @@ int main(void)
 		TEST(test_options_choose_the_functions),
 		TEST(test_a_traced_function_is_not_a_library_call_too),
 		TEST(test_a_stripped_program_has_no_cold_part_for_a_function),
+		TEST(test_library_calls_alone_get_the_plan_of_a_whole_sweep),
 		TEST(test_functions_that_report_themselves_get_ids_on_demand),
 		TEST(test_a_plan_is_made_again_only_if_imports_bind_elsewhere),
 		TEST(test_text_relocations_are_left_alone),

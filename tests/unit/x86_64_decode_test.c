@@ -124,11 +124,46 @@ static void test_rare_encodings(void **state)
 	assert_false(arch_decode((const uint8_t *)"\x06", 1, 0, &instruction));
 }
 
+static bool is_that_slot(const void *wanted, uint64_t slot)
+{
+	return slot == *(const uint64_t *)wanted;
+}
+
+/* The code is searched in pieces, and an instruction belongs to the one that it begins in. */
+static void test_a_way_round_the_plt_is_found_wherever_it_lies(void **state)
+{
+	enum {
+		SPAN = 40,
+		WAY_BYTES = 6,
+		ADDRESS = 0x1000
+	};
+	static const char ways[][WAY_BYTES + 1] = { "\xff\x15\0\1\0\0", "\xff\x25\0\1\0\0",
+						    "\xf3\x90\x0f\xae\xe8\xeb" };
+	uint8_t code[SPAN + 2 * WAY_BYTES];
+
+	(void)state;
+	for (size_t way = 0; way < COUNT_OF(ways); way++) {
+		for (size_t at = 0; at + WAY_BYTES <= sizeof(code); at++) {
+			const uint64_t slot = ADDRESS + at + WAY_BYTES + 0x100, other = 0;
+
+			memset(code, ways[way][way < 2 ? 1 : 3], sizeof(code));
+			memcpy(code + at, ways[way], WAY_BYTES);
+			assert_int_equal(arch_may_bypass_plt(code, at + WAY_BYTES, SPAN, ADDRESS,
+							     is_that_slot, &slot),
+					 at < SPAN);
+			assert_int_equal(arch_may_bypass_plt(code, sizeof(code), SPAN, ADDRESS,
+							     is_that_slot, &other),
+					 at < SPAN && way == 2);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_agrees_with_capstone_on_the_c_library),
 		cmocka_unit_test(test_rare_encodings),
+		cmocka_unit_test(test_a_way_round_the_plt_is_found_wherever_it_lies),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,9 @@ struct code *code_survey(struct module *module, const import_list *imports);
 /* Reads only @parts, which it takes over, and those that they jump to. */
 struct code *code_survey_parts(struct module *module, const import_list *imports, part_list *parts);
 
+/* Reads only the PLT. Returns NULL if other code may call through the imports' slots too. */
+struct code *code_survey_plt(struct module *module, const import_list *imports);
+
 void code_destroy(struct code *code);
 
 /* For a pass over all parts to call at each, so that a large file is never in memory at once. */

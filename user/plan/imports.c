@@ -65,6 +65,14 @@ const struct import *imports_find_by_plt(const import_list *imports, const struc
 	return bytes ? imports_find(imports, arch_plt_slot(bytes, size, address)) : NULL;
 }
 
+bool imports_include_hook(const import_list *imports)
+{
+	array_for_each(import, imports)
+		if (import->role == IMPORT_MCOUNT || import->role == IMPORT_ENTRY_REPORT)
+			return true;
+	return false;
+}
+
 bool imports_show_instrumentation(const struct dynamic *dynamic)
 {
 	return dynamic_imports_any(dynamic, mcount_names) ||

@@ -27,5 +27,7 @@ const struct import *imports_find(const import_list *imports, uint64_t slot);
 const struct import *imports_find_by_plt(const import_list *imports, const struct image *image,
 					 uint64_t address);
 
+bool imports_include_hook(const import_list *imports);
+
 /* Whether it was built to call a tracer. This is much cheaper than reading its imports. */
 bool imports_show_instrumentation(const struct dynamic *dynamic);

@@ -43,6 +43,7 @@ static void add_range(const struct image *image, range_list *ranges, uint64_t st
 static void list_code_ranges(const struct image *image, range_list *ranges)
 {
 	GElf_Shdr header;
+	size_t kept = 0;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
@@ -52,6 +53,10 @@ static void list_code_ranges(const struct image *image, range_list *ranges)
 		array_for_each(segment, &image->segments)
 			add_range(image, ranges, segment->p_vaddr, segment->p_filesz, "");
 	array_sort(ranges, compare_ranges);
+	array_for_each(range, ranges)
+		if (!kept || range->start >= ranges->items[kept - 1].end)
+			ranges->items[kept++] = *range;
+	ranges->count = kept;
 }
 
 static struct part part_of_entry(const struct image *image, const struct unwind_entry *entry)
@@ -186,17 +191,22 @@ void parts_list_all(struct module *module, part_list *parts)
 {
 	part_list candidates = { 0 };
 	range_list ranges = { 0 };
-	uint64_t covered = 0;
 
 	list_code_ranges(module_image(module), &ranges);
 	list_candidates(module, &candidates);
-	array_for_each(range, &ranges) {
-		if (range->start < covered)
-			continue;
+	array_for_each(range, &ranges)
 		cut_range(module_image(module), *range, &candidates, parts);
-		covered = range->end;
-	}
 	array_free(&candidates);
+	array_free(&ranges);
+}
+
+void parts_list_gaps(const struct image *image, part_list *plt, part_list *rest)
+{
+	range_list ranges = { 0 };
+
+	list_code_ranges(image, &ranges);
+	array_for_each(range, &ranges)
+		add_gap(range->is_plt ? plt : rest, range->start, range->end);
 	array_free(&ranges);
 }
 

@@ -52,6 +52,9 @@ typedef ARRAY(struct part) part_list;
 /* Covers all of the code. Kinds are a first guess, which the sweep corrects. */
 void parts_list_all(struct module *module, part_list *parts);
 
+/* Covers it with gaps alone, those of PLT sections apart. */
+void parts_list_gaps(const struct image *image, part_list *plt, part_list *rest);
+
 /* Adds the part that holds @address, and the padding after it. @size serves if no entry has it. */
 void parts_add_one(const struct module *module, part_list *parts, uint64_t address, uint64_t size);
 

@@ -389,7 +389,6 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		.options = options,
 		.call_hooks = call_hooks,
 		.sites = sites,
-		.code = unit_take_code(unit, options, sites),
 		.call_trampolines = must_calloc(unit->imports.count, sizeof(uint32_t)),
 	};
 	struct plan plan;
@@ -398,9 +397,13 @@ struct plan patch_unit(struct unit *unit, const struct plan_options *options, st
 		if (import->role == IMPORT_ENTRY_REPORT && sites->gate.levels &&
 		    filter_flags(options->filter) & (TRIGGER_SELECT | TRIGGER_DEPTH | TRIGGER_SLOW))
 			sites->gate.levels = 0;
-	spare_probes(patcher.code, options);
 	for (size_t i = 0; i < unit->imports.count && !options->entries_only; i++)
 		patcher.has_bare_calls |= call_hooks[i].hook == HOOK_ENTRY_BARE;
+	if (unit->has_only_library_calls && !patcher.has_bare_calls)
+		patcher.code = code_survey_plt(unit->key.module, &unit->imports);
+	if (!patcher.code)
+		patcher.code = unit_take_code(unit, options, sites);
+	spare_probes(patcher.code, options);
 	builder_init(&patcher.builder, patcher.code->image);
 	patcher.builder.serial = ++sites->plan_count;
 	patcher.builder.running.is_wanted = options->for_running;

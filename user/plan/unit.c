@@ -84,11 +84,16 @@ static void choose_for_python(struct unit *unit, struct code *code)
 	}
 }
 
+static bool is_traced_by_default(const struct unit *unit, const struct plan_options *options)
+{
+	return unit->key.is_executable && !options->force && !options->memory_alone &&
+	       !asks_for_patches(options, NULL) && !yields_to_python(unit->key, options);
+}
+
 static bool traces_everything(const struct unit *unit, const struct plan_options *options,
 			      const struct code *code)
 {
-	if (!unit->key.is_executable || options->force || options->memory_alone ||
-	    asks_for_patches(options, NULL) || yields_to_python(unit->key, options))
+	if (!is_traced_by_default(unit, options))
 		return false;
 	array_for_each(part, &code->parts)
 		if (part->calls_mcount || part->reports_itself)
@@ -227,6 +232,13 @@ static struct code *survey(struct unit *unit, const struct plan_options *options
 	return code;
 }
 
+/* Whether any of its functions may be chosen, or must be known for the walks of --memory. */
+static bool has_own_hooks(const struct unit *unit, const struct plan_options *options)
+{
+	return is_traced_by_default(unit, options) || asks_for_patches(options, &unit->key) ||
+	       imports_include_hook(&unit->imports) || unit->intercepts.count || options->memory;
+}
+
 struct unit *unit_create(struct unit_key key, const struct plan_options *options,
 			 struct sites *sites)
 {
@@ -267,7 +279,9 @@ struct unit *unit_create(struct unit_key key, const struct plan_options *options
 		allocators_find(key.module, key.is_executable, &unit->allocators);
 	if (unit->is_surveyed)
 		imports_read(dynamic, &unit->imports);
-	unit->code = survey(unit, options, sites);
+	unit->has_only_library_calls = unit->is_surveyed && !has_own_hooks(unit, options);
+	if (!unit->has_only_library_calls)
+		unit->code = survey(unit, options, sites);
 	return unit;
 }
 
