@@ -9,6 +9,8 @@
 
 #define HEAD_BYTES_LIMIT 16
 #define SHORT_HEAD_BYTES 5
+#define PIECE_WORDS 4
+#define SHORT_SET_WORDS (4 * PIECE_WORDS)
 
 /* Returns the end of the head, before which its count of words is yet to be stored. */
 static inline uint8_t *open_count(uint8_t *head, size_t distance, uint32_t shape)
@@ -128,53 +130,116 @@ static inline bool open_head(struct value_weaver *weaver, struct event *event)
 	return false;
 }
 
-static inline size_t weave_words(struct value_weaver *weaver, struct event *events, size_t room)
+static inline void spell_words(struct event *events, uint64_t time_ns, const uint8_t *words,
+			       size_t count)
 {
-	const size_t count = MIN(weaver->words_due, room);
-	const uint64_t time_ns = weaver->owner.time_ns;
-	const uint8_t *const words = weaver->words.at;
 	uint32_t word;
 
-	if (!count)
-		return 0;
+#pragma GCC unroll 4
 	for (size_t at = 0; at < count; at++) {
 		memcpy(&word, words + at * sizeof(word), sizeof(word));
 		events[at] = (struct event){ time_ns, EVENT_WORD, word };
 	}
-	weaver->words.at += count * sizeof(word);
-	weaver->words.left -= count * sizeof(word);
+}
+
+static inline size_t weave_words(struct value_weaver *weaver, struct event *events, size_t room)
+{
+	const size_t count = MIN(weaver->words_due, room);
+
+	if (!count)
+		return 0;
+	spell_words(events, weaver->owner.time_ns,
+		    scan_part(&weaver->words, count * sizeof(uint32_t)).at, count);
 	weaver->words_due -= count;
 	return count;
 }
 
-/* Most heads are sound, with one byte of distance and up to two of shape. Returns the events left.
- */
+/* Most heads have up to two bytes of shape, and the next one's distance has one. */
+struct short_head {
+	uint32_t shape;
+	size_t word_count;
+	uint8_t distance; /* of the next */
+	const uint8_t *next;
+};
+
+/* Returns false if the SHORT_HEAD_BYTES at @at begin with no such head, or with an unsound one. */
+static inline bool read_short_head(const uint8_t *at, uint32_t shape_count, struct short_head *head)
+{
+	uint32_t shape = *at++;
+
+	if (shape & 0x80)
+		shape = (shape & 0x7f) | (uint32_t)*at++ << 7;
+	*head = (struct short_head){ shape, (size_t)(at[0] | at[1] << 8), at[2], at + 3 };
+	return !((at[-1] | head->distance) & 0x80) && shape < shape_count &&
+	       head->word_count <= VALUE_WORD_LIMIT;
+}
+
+/* Returns the events left. */
 static uint64_t skip_short_heads(struct value_weaver *weaver, uint64_t events)
 {
-	const uint8_t *head = weaver->heads.at;
+	const uint8_t *at = weaver->heads.at, *const end = at + weaver->heads.left;
 	uint64_t owners_to_go = weaver->owners_to_go;
-	size_t left = weaver->heads.left, word_bytes = 0;
+	size_t word_bytes = 0;
+	struct short_head head;
 
-	while (owners_to_go <= events && left >= SHORT_HEAD_BYTES) {
-		const size_t shape_bytes = 1 + (head[0] >> 7);
-		const uint8_t *count = head + shape_bytes;
-		const uint32_t shape = (head[0] & 0x7f) | (shape_bytes - 1) * head[1] << 7;
-		const size_t words = (size_t)(count[0] | count[1] << 8);
-
-		if (unlikely((count[-1] | count[sizeof(uint16_t)]) & 0x80 ||
-			     shape >= weaver->shape_count || words > VALUE_WORD_LIMIT ||
-			     word_bytes + words * sizeof(uint32_t) > weaver->words.left))
-			break;
+	while (owners_to_go <= events && end - at >= SHORT_HEAD_BYTES &&
+	       read_short_head(at, weaver->shape_count, &head) &&
+	       word_bytes + head.word_count * sizeof(uint32_t) <= weaver->words.left) {
 		events -= owners_to_go;
-		word_bytes += words * sizeof(uint32_t);
-		owners_to_go = count[sizeof(uint16_t)];
-		head = count + sizeof(uint16_t) + 1;
-		left -= shape_bytes + sizeof(uint16_t) + 1;
+		word_bytes += head.word_count * sizeof(uint32_t);
+		owners_to_go = head.distance;
+		at = head.next;
 	}
-	scan_part(&weaver->heads, weaver->heads.left - left);
+	scan_part(&weaver->heads, (size_t)(at - weaver->heads.at));
 	scan_part(&weaver->words, word_bytes);
 	weaver->owners_to_go = owners_to_go;
 	return events;
+}
+
+/*
+ * The short cut for owners and their short sets. It weaves whole pieces of words, and lets the next
+ * event overwrite those that are too many. Returns how many events it stored.
+ */
+static size_t weave_common(struct value_weaver *weaver, struct event *events, size_t room)
+{
+	const uint8_t *at = weaver->heads.at, *const heads_end = at + weaver->heads.left;
+	const uint8_t *word = weaver->words.at, *const words_end = word + weaver->words.left;
+	const uint32_t shape_count = weaver->shape_count;
+	const size_t count = weaver->count;
+	uint64_t owners_to_go = weaver->owners_to_go;
+	struct event *out = events, *const end = events + room, owner = weaver->owner;
+	size_t next = weaver->next;
+	struct short_head head;
+
+	while (end - out > 2 + SHORT_SET_WORDS) {
+		if (owners_to_go) {
+			if (unlikely(next == count || weaver->gaps[next] ||
+				     weaver->events[next].kind > EVENT_SUSPEND))
+				break;
+			*out++ = owner = weaver->events[next++];
+			if (--owners_to_go)
+				continue;
+		}
+		if (unlikely(heads_end - at < SHORT_HEAD_BYTES ||
+			     words_end - word < SHORT_SET_WORDS * (ptrdiff_t)sizeof(uint32_t) ||
+			     !read_short_head(at, shape_count, &head) ||
+			     head.word_count > SHORT_SET_WORDS || owner.kind > EVENT_SUSPEND))
+			break;
+		*out++ = (struct event){ owner.time_ns, EVENT_VALUES, head.shape };
+		for (size_t done = 0; done < head.word_count; done += PIECE_WORDS)
+			spell_words(out + done, owner.time_ns, word + done * sizeof(uint32_t),
+				    PIECE_WORDS);
+		out += head.word_count;
+		word += head.word_count * sizeof(uint32_t);
+		owners_to_go = head.distance;
+		at = head.next;
+	}
+	scan_part(&weaver->heads, (size_t)(at - weaver->heads.at));
+	scan_part(&weaver->words, (size_t)(word - weaver->words.at));
+	weaver->owners_to_go = owners_to_go;
+	weaver->owner = owner;
+	weaver->next = next;
+	return (size_t)(out - events);
 }
 
 /* Leaves out the values of so many events. */
@@ -199,6 +264,8 @@ size_t value_weaver_read(struct value_weaver *weaver, struct event *events, size
 	size_t count = weave_words(weaver, events, capacity);
 
 	while (count < capacity) {
+		if (!only_values && weaver->has_head && weaver->words.left)
+			count += weave_common(weaver, events + count, capacity - count);
 		if (!weaver->owners_to_go) {
 			count += open_head(weaver, &events[count]);
 			count += weave_words(weaver, events + count, capacity - count);

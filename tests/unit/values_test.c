@@ -20,7 +20,7 @@ static void add_values(event_list *events, struct event owner)
 	for (uint32_t set = 0; owner.kind <= EVENT_SUSPEND && set < seed % 3; set++) {
 		array_push(events,
 			   (struct event){ owner.time_ns, EVENT_VALUES, (seed + set) % SHAPES });
-		for (uint32_t word = seed % 499 ? seed % 7 : VALUE_WORD_LIMIT; word > 0; word--)
+		for (uint32_t word = seed % 499 ? seed % 19 : VALUE_WORD_LIMIT; word > 0; word--)
 			array_push(events,
 				   (struct event){ owner.time_ns, EVENT_WORD, seed ^ word });
 	}
@@ -251,6 +251,26 @@ static void details_are_formatted(void **state)
 		    "bits=\\x1bB|A|0x10 grew=+12KB got=-ENOENT in=box{text=?, code=?}");
 }
 
+static void whole_floats_look_like_the_others(void **state)
+{
+	static const struct value_field field = { .type = VALUE_FLOAT, .size = sizeof(double) };
+	static const double numbers[] = { 0,	      1,	  7.5,		1 + 0x1p-30, 1e6,
+					  0x1p31 - 2, 0x1p31 - 1, 0x1p31 - 0.5, 0x1p31,	     1e20 };
+	struct values values;
+
+	(void)state;
+	for (size_t i = 0; i < 2 * COUNT_OF(numbers); i++) {
+		const double number = i % 2 ? -numbers[i / 2] : numbers[i / 2];
+		char *expected = must_format("%f", number);
+
+		values_begin(&values, 0);
+		values_put_bytes(&values, &number, sizeof(number));
+		expect_text(&(struct value_shape){ SHAPE_RESULT, 1, &field }, &values, values.count,
+			    expected);
+		free(expected);
+	}
+}
+
 /* Few words and shapes, so that sets come back often, and nearly alike. */
 static void remembered_texts_are_the_fresh_ones(void **state)
 {
@@ -293,6 +313,7 @@ int main(void)
 		cmocka_unit_test(values_stay_with_their_owners),
 		cmocka_unit_test(batches_are_woven_back),
 		cmocka_unit_test(remembered_texts_are_the_fresh_ones),
+		cmocka_unit_test(whole_floats_look_like_the_others),
 		cmocka_unit_test(details_are_formatted),
 	};
 

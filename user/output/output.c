@@ -2,6 +2,7 @@
 #include "user/output/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -13,6 +14,7 @@
 #include "user/output/html.h"
 
 #define BUFFER_BYTES (64u << 10)
+#define PIPE_BYTES (4 * BUFFER_BYTES)
 
 /* less leaves at once if all fits on the screen, and passes colours on. */
 #define PAGER_COMMAND                                                       \
@@ -121,6 +123,9 @@ static void start(struct output *output)
 		pager_fd = output->fd = fileno(output->pager);
 		signal(SIGINT, leave_after_pager);
 	}
+	/* In a pipe that holds just one buffer, writer and reader take turns. */
+	if (fcntl(output->fd, F_GETPIPE_SZ) == BUFFER_BYTES)
+		fcntl(output->fd, F_SETPIPE_SZ, PIPE_BYTES);
 	signal(SIGPIPE, SIG_IGN);
 	if (output->html)
 		write_all(output, HTML_START, strlen(HTML_START));

@@ -168,6 +168,7 @@ bool view_replay(struct session *session, const struct view_options *options, st
 	struct call_run run;
 	struct replay replay = { session, options, output, .run = &run };
 	const struct timeline_options order = { .merged = true,
+						.reads_ahead = true,
 						.fold = options->fold,
 						.fold_ignores_arguments = options->no_args,
 						.tick = session->growing ? NULL : on_tick,

@@ -100,6 +100,7 @@ static void on_left_open(void *context, const struct frame *frame, const struct 
 bool view_flat(struct session *session, const struct view_options *options, struct output *output)
 {
 	const struct timeline_options order = { .merged = true,
+						.reads_ahead = true,
 						.tick = session->growing ? NULL : output_tick,
 						.idle = output_idle,
 						.context = output };

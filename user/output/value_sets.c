@@ -6,22 +6,15 @@
 
 #define MEMO_BITS 11
 #define MEMO_WORDS 14
-#define MEMO_TEXT_BYTES 120
-
-/* Keys and texts are hashed, compared and copied whole, so that no branch depends on a length. */
-union key {
-	struct {
-		uint32_t shape;
-		uint32_t word_count;
-		uint32_t words[MEMO_WORDS];
-	};
-	uint64_t pairs[1 + MEMO_WORDS / 2];
-};
+#define MEMO_PIECE_BYTES 64
+#define MEMO_TEXT_BYTES (2 * MEMO_PIECE_BYTES)
 
 struct value_memo {
 	struct remembered {
-		union key key;
-		size_t length; /* 0 for an empty place */
+		uint32_t shape;
+		uint16_t word_count;
+		uint16_t length; /* 0 for an empty place */
+		uint32_t words[MEMO_WORDS];
 		char text[MEMO_TEXT_BYTES];
 	} sets[1 << MEMO_BITS];
 };
@@ -31,76 +24,64 @@ struct value_memo *value_memo_create(void)
 	return must_calloc(1, sizeof(struct value_memo));
 }
 
-/* Returns the set after the one at @first; or NULL if that has too many words for a key. */
-static inline const struct event *read_key(union key *key, uint64_t *hash,
-					   const struct event *first, const struct event *end)
+/* Returns the place for the set at @first, and its @word_count. */
+static inline struct remembered *place_of(struct value_memo *memo, const struct event *first,
+					  const struct event *end, size_t *word_count)
 {
-	size_t count = 0;
+	const struct event *word = first + 1;
+	uint64_t hash = first->value;
 
-	*key = (union key){ .pairs = { 0 } };
-	*hash = key->shape = first->value;
-	for (first++; first < end && first->kind == EVENT_WORD; first++) {
-		if (count == MEMO_WORDS)
-			return NULL;
-		key->words[count++] = first->value;
-		*hash = (*hash << 11 | *hash >> 53) + first->value;
-	}
-	key->word_count = (uint32_t)count;
-	*hash = (*hash ^ *hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-	return first;
+	for (; word < end && word->kind == EVENT_WORD; word++)
+		hash = (hash << 11 | hash >> 53) + word->value;
+	*word_count = (size_t)(word - first - 1);
+	return &memo->sets[(hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_BITS)];
 }
 
-static inline bool recall(struct bytes *text, const struct remembered *known, const union key *key)
+static inline bool recall(struct bytes *text, const struct remembered *known,
+			  const struct event *first, size_t word_count)
 {
-	uint64_t difference = !known->length;
+	uint32_t difference = known->shape ^ first->value;
 
-	for (size_t at = 0; at < COUNT_OF(key->pairs); at++)
-		difference |= known->key.pairs[at] ^ key->pairs[at];
+	if (known->word_count != word_count || !known->length)
+		return false;
+	for (size_t at = 0; at < word_count; at++)
+		difference |= known->words[at] ^ first[1 + at].value;
 	if (difference || (text->capacity - text->size < MEMO_TEXT_BYTES &&
 			   !bytes_reserve(text, MEMO_TEXT_BYTES)))
 		return false;
-	memcpy(text->data + text->size, known->text, MEMO_TEXT_BYTES);
+	memcpy(text->data + text->size, known->text, MEMO_PIECE_BYTES);
+	if (known->length > MEMO_PIECE_BYTES)
+		memcpy(text->data + text->size + MEMO_PIECE_BYTES, known->text + MEMO_PIECE_BYTES,
+		       MEMO_PIECE_BYTES);
 	text->size += known->length;
 	return true;
 }
 
-/* Returns the event after the set at @first. @text may be NULL. */
-static const struct event *format_anew(struct bytes *text, const struct session *session,
-				       const struct event *first, const struct event *end)
+/* Returns the event after the set at @first. @text and @place may be NULL. */
+static __attribute__((noinline)) const struct event *
+format_anew(struct bytes *text, const struct session *session, struct remembered *place,
+	    const struct event *first, const struct event *end)
 {
+	const uint32_t number = first->value;
 	uint32_t words[VALUE_WORD_LIMIT];
 	struct value_reader set = { 0 };
 	const struct value_shape *shape =
 		values_next_set(session->catalog->shapes, &first, end, words, &set);
+	size_t start;
 
-	if (text)
-		format_shape(text, shape, words, set.words_left, session->options->demangle);
-	return first;
-}
-
-static const struct event *format_set(struct bytes *text, const struct session *session,
-				      struct value_memo *memo, const struct event *first,
-				      const struct event *end)
-{
-	const size_t start = text->size;
-	struct remembered *known;
-	const struct event *next;
-	union key key;
-	uint64_t hash;
-
-	if (!memo || !(next = read_key(&key, &hash, first, end)))
-		return format_anew(text, session, first, end);
-	known = &memo->sets[hash >> (64 - MEMO_BITS)];
-	if (recall(text, known, &key))
-		return next;
-	format_shape(text, &session->catalog->shapes[key.shape], key.words, key.word_count,
-		     session->options->demangle);
-	if (text->size > start && text->size - start <= MEMO_TEXT_BYTES) {
-		known->key = key;
-		known->length = text->size - start;
-		memcpy(known->text, text->data + start, known->length);
+	if (!text)
+		return first;
+	start = text->size;
+	format_shape(text, shape, words, set.words_left, session->options->demangle);
+	if (place && set.words_left <= MEMO_WORDS && text->size > start &&
+	    text->size - start <= MEMO_TEXT_BYTES) {
+		place->shape = number;
+		place->word_count = (uint16_t)set.words_left;
+		place->length = (uint16_t)(text->size - start);
+		memcpy(place->words, words, set.words_left * sizeof(*words));
+		memcpy(place->text, text->data + start, place->length);
 	}
-	return next;
+	return first;
 }
 
 void format_roles(const struct value_texts *texts, const struct session *session,
@@ -111,11 +92,17 @@ void format_roles(const struct value_texts *texts, const struct session *session
 		struct bytes *text = shape->role < SHAPE_ROLES && shape->field_count ?
 					     texts->of_role[shape->role] :
 					     NULL;
+		struct remembered *place = NULL;
+		size_t word_count;
 
 		if (text && text->size)
 			bytes_put(text, ", ", 2);
-		first = text ? format_set(text, session, memo, first, end) :
-			       format_anew(NULL, session, first, end);
+		if (text && memo)
+			place = place_of(memo, first, end, &word_count);
+		if (place && recall(text, place, first, word_count))
+			first += 1 + word_count;
+		else
+			first = format_anew(text, session, place, first, end);
 	}
 }
 

@@ -210,10 +210,14 @@ static void print_float(struct printer *printer, const struct value *value)
 	long double number = value_float(value);
 
 	/* Six decimals would show a tiny number as 0, and a huge one with hundreds of digits. */
-	if (number != 0 && (fabsl(number) < 1e-4L || fabsl(number) >= 1e21L))
+	if (number != 0 && (fabsl(number) < 1e-4L || fabsl(number) >= 1e21L)) {
 		put_formatted(printer, "%Lg", number);
-	else
+	} else if (number != 0 && fabsl(number) < INT32_MAX && number == (int32_t)number) {
+		put_signed(printer, (int32_t)number); /* printf takes ten times as long */
+		put(printer, ".000000");
+	} else {
 		put_formatted(printer, "%Lf", number);
+	}
 }
 
 static uint64_t bits_of(const struct value_field *field, const struct value_name *name)

@@ -13,10 +13,11 @@ struct parked {
 void call_walk_open(struct call_walk *walk, struct session *session,
 		    const struct timeline_options *options)
 {
-	*walk = (struct call_walk){
-		.session = session,
-		.timeline = timeline_open(session, options),
-	};
+	*walk = (struct call_walk){ .session = session };
+	if (options->reads_ahead)
+		walk->scout = scout_open(session, options);
+	if (!walk->scout)
+		walk->timeline = timeline_open(session, options);
 }
 
 /* Leaves new room untouched: a deep stack then costs only what it uses. */
@@ -44,7 +45,8 @@ bool call_walk_next(struct call_walk *walk, struct call_run *run)
 	for (;;) {
 		struct call_stack *stack;
 
-		if (!walk->ending && !timeline_next(walk->timeline, &walk->run))
+		if (!walk->ending && !(walk->scout ? scout_next(walk->scout, &walk->run) :
+						     timeline_next(walk->timeline, &walk->run)))
 			return false;
 		array_reserve(&walk->stacks, walk->session->catalog->task_count);
 		stack = &walk->stacks.items[walk->run.task];
@@ -154,5 +156,8 @@ void call_walk_close(struct call_walk *walk, void (*abandoned)(void *context, co
 	for (size_t task = 0; task < walk->stacks.capacity; task++)
 		free_stack(&walk->stacks.items[task]);
 	array_free(&walk->stacks);
-	timeline_close(walk->timeline);
+	if (walk->scout)
+		scout_close(walk->scout);
+	else
+		timeline_close(walk->timeline);
 }

@@ -1,7 +1,7 @@
 /* Follows the stacks through a timeline, and turns pushes and pops into timed calls. */
 #pragma once
 
-#include "user/timeline/timeline.h"
+#include "user/timeline/scout.h"
 
 struct frame {
 	uint64_t start_ns;
@@ -42,7 +42,8 @@ struct call_run {
 
 struct call_walk {
 	struct session *session;
-	struct timeline *timeline;
+	struct timeline *timeline; /* or else */
+	struct scout *scout;
 	ARRAY(struct call_stack) stacks; /* one for each task */
 	struct parked *parked; /* suspended calls, by process and stack */
 	struct timeline_run run;

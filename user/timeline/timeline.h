@@ -13,6 +13,7 @@ struct timeline_options {
 	 */
 	bool clip;
 	bool without_values; /* they may be left out */
+	bool reads_ahead; /* for a call walk whose visitor has much to do: see scout.h */
 	bool fold; /* leave repeats out: see fold.h */
 	bool fold_ignores_arguments;
 	/* Called now and then, also while the filter passes nothing. False stops the reading. */

@@ -17,6 +17,7 @@ const char *const span_role_names[SPAN_ROLES] = {
 
 void span_walk_open(struct span_walk *walk, struct dump *dump, struct timeline_options order)
 {
+	order.reads_ahead = true;
 	order.tick = output_tick;
 	order.context = dump->output;
 	walk->dump = dump;
