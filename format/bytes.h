@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#include "format/likely.h"
 
 /* All zeroes is an empty buffer. */
 struct bytes {

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "format/likely.h"
 #include "format/reader_state.h"
 #include "format/value_columns.h"
 
@@ -233,7 +234,7 @@ expand_ops(struct trace_cursor *cursor, struct event *events, size_t capacity, s
 		event += exits;
 		depth -= exits;
 		signs |= depth;
-		if (__builtin_expect(code == OP_RARE || code >= code_limit, 0)) {
+		if (unlikely(code == OP_RARE || code >= code_limit)) {
 			depth += decode_rare(cursor, code, event);
 			continue;
 		}

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "format/likely.h"
 #include "format/value_columns.h"
 #include "format/writer_state.h"
 
@@ -269,20 +270,20 @@ static inline __attribute__((always_inline)) size_t append_common(struct trace_s
 	for (; event < end; event++, delta++) {
 		uint64_t units = event->time_ns / unit_ns;
 
-		if (__builtin_expect(units - last_units >= DELTA_LONG, 0))
+		if (unlikely(units - last_units >= DELTA_LONG))
 			break;
 		if (event->kind == EVENT_ENTRY) {
-			if (__builtin_expect(event->value >= OP_FUNCTION_LIMIT || top == full, 0))
+			if (unlikely(event->value >= OP_FUNCTION_LIMIT || top == full))
 				break;
 			*op++ = (uint16_t)((event->value + OP_FIRST_FUNCTION) << OP_EXIT_BITS |
 					   exits);
 			exits = 0;
 			*top++ = *event;
 		} else {
-			if (__builtin_expect(event->kind != EVENT_EXIT || top == lowest, 0))
+			if (unlikely(event->kind != EVENT_EXIT || top == lowest))
 				break;
 			top--;
-			if (__builtin_expect(++exits > OP_EXIT_MASK, 0)) {
+			if (unlikely(++exits > OP_EXIT_MASK)) {
 				*op++ = OP_EXIT << OP_EXIT_BITS | OP_EXIT_MASK;
 				exits = 0;
 			}

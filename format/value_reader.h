@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "format/likely.h"
 #include "format/value.h"
 
 /* One field's value, read back. */
@@ -58,7 +59,7 @@ static inline void value_take_bytes(struct value_reader *reader, struct value *v
 {
 	size_t words = (size + sizeof(uint32_t) - 1) / sizeof(uint32_t);
 
-	if (__builtin_expect(words > reader->words_left, 0)) {
+	if (unlikely(words > reader->words_left)) {
 		value->missing = true;
 		words = reader->words_left;
 	}

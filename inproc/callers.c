@@ -1,6 +1,7 @@
 /* A step up the stack is one look into a cache of rules. It never reads memory that could fault. */
 #include "inproc/callers.h"
 
+#include "format/likely.h"
 #include "format/request.h"
 #include "inproc/stub.h"
 #include "inproc/system.h"
@@ -118,7 +119,7 @@ static inline struct plan_frame_rule rule_for(uintptr_t return_address)
 	union cached_rule cached = { __atomic_load_n(
 		&cache[return_address % (1 << CACHE_BITS)].word, __ATOMIC_RELAXED) };
 
-	if (__builtin_expect(cached.tag == return_address >> CACHE_BITS, 1))
+	if (likely(cached.tag == return_address >> CACHE_BITS))
 		return unpack(cached);
 	return learn_rule(return_address);
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/rseq.h>
 
+#include "format/likely.h"
 #include "format/plan.h"
 #include "inproc/bytes.h"
 #include "inproc/counters.h"
@@ -138,7 +139,7 @@ static inline __attribute__((always_inline)) char *run_row(const struct call *ca
 	uint64_t failed = 0;
 
 	for (; step < end; step++) {
-		if (__builtin_expect(step->action == CAPTURE_REGISTER, 1))
+		if (likely(step->action == CAPTURE_REGISTER))
 			*(word *)out = call->registers->by_number[step->from];
 		else if (step->action == CAPTURE_LAYOUT)
 			*(word *)out = current_layout;
@@ -259,7 +260,7 @@ void capture_exit(const struct arch_registers *registers, uintptr_t *slot, const
 
 	if (gate_is_working)
 		gate_leave((uintptr_t)slot);
-	if (__builtin_expect(shift >= 0, 0)) {
+	if (unlikely(shift >= 0)) {
 		chain = chain >> shift >> ROW_BITS << shift |
 			(chain & ((UINT64_C(1) << shift) - 1));
 		heap_leave(registers, slot, !chain);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch_inproc.h"
+#include "format/likely.h"
 #include "inproc/lane.h"
 #include "inproc/python/greenlets.h"
 #include "inproc/python/names.h"
@@ -58,7 +59,7 @@ static inline __attribute__((always_inline)) uint64_t take_step(struct py_frame 
 	bool is_recorded =
 		is_shown(mark, frame) && (mark_number(mark) || (mark = names_define(frame)));
 
-	if (__builtin_expect(python.has_greenlets, 0))
+	if (unlikely(python.has_greenlets))
 		greenlets_follow(frame, is_recorded, !python_step_pushes(step));
 	if (!is_recorded)
 		return mark;
@@ -74,7 +75,7 @@ static inline void take_builtin_step(struct py_object *callable, enum python_ste
 {
 	uint64_t mark = names_mark_builtin(callable);
 
-	if (__builtin_expect(python.has_greenlets, 0) && mark)
+	if (unlikely(python.has_greenlets) && mark)
 		greenlets_follow_builtin();
 	if (mark_wants(mark))
 		values_append_step(mark, NULL, step, NULL);

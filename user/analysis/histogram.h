@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "format/likely.h"
+
 /* Each doubling of time has a page of buckets. Below two pages' worth, each is a nanosecond. */
 #define HISTOGRAM_PAGE_BITS 6
 #define HISTOGRAM_PAGE_BUCKETS (1u << HISTOGRAM_PAGE_BITS)
@@ -31,7 +33,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t duration_
 {
 	size_t bucket = histogram_bucket(duration_ns), page = bucket >> HISTOGRAM_PAGE_BITS;
 
-	if (__builtin_expect(!histogram->pages || !histogram->pages[page], 0))
+	if (unlikely(!histogram->pages || !histogram->pages[page]))
 		histogram_make_page(histogram, page);
 	histogram->pages[page][bucket % HISTOGRAM_PAGE_BUCKETS]++;
 }

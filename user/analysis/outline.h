@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/param.h>
 
+#include "format/likely.h"
 #include "user/base/memory.h"
 
 /* One call, or if it is merged, neighbours at one depth with all that they call. */
@@ -45,7 +46,7 @@ static inline void span_absorb(struct span *span, struct span *other)
 	span->off_cpu_ns += other->off_cpu_ns;
 	span->height = MAX(span->height, other->depth + other->height - span->depth);
 	span->merged = true;
-	if (__builtin_expect(span->text || other->text, 0)) {
+	if (unlikely(span->text || other->text)) {
 		free(span->text);
 		free(other->text);
 		span->text = NULL;
@@ -88,6 +89,6 @@ static inline __attribute__((always_inline)) void outline_add(struct outline *ou
 	array_reserve(lane, before + 1);
 	lane_add(lane, span, outline->grain_ns);
 	outline->count += lane->count - before;
-	if (__builtin_expect(outline->count > outline->limit, 0))
+	if (unlikely(outline->count > outline->limit))
 		outline_shrink(outline, outline->limit / 4 * 3);
 }

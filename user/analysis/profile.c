@@ -1,6 +1,7 @@
 /* Sums up a timeline by function and by task. */
 #include "user/analysis/profile.h"
 
+#include "format/likely.h"
 #include "user/analysis/slices.h"
 
 struct summing {
@@ -44,7 +45,7 @@ static inline void on_pop(void *context, const struct frame *frame, const struct
 
 	totals->self_ns += stretch->self_ns;
 	totals->total_ns += stretch->total_ns & outermost;
-	if (__builtin_expect(summing->spreads != NULL, 0) && event->kind != EVENT_SUSPEND)
+	if (unlikely(summing->spreads != NULL) && event->kind != EVENT_SUSPEND)
 		add_whole_call(summing, frame->note, call);
 }
 

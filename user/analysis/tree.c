@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "format/likely.h"
 #include "user/analysis/slices.h"
 #include "user/base/message.h"
 
@@ -34,7 +35,7 @@ static inline uint32_t *find_slot(const struct tree *tree, uint32_t parent, uint
 	for (;; at = (at + (key * mix >> 32 | 1)) & mask) {
 		const struct tree_node *node = &tree->nodes[tree->slots[at]];
 
-		if (__builtin_expect(node->parent == parent && node->function == function, 1) ||
+		if (likely(node->parent == parent && node->function == function) ||
 		    !tree->slots[at])
 			return &tree->slots[at];
 	}
@@ -83,9 +84,9 @@ static inline uint32_t reach(struct tree *tree, uint32_t parent, uint32_t functi
 {
 	uint32_t *slot = find_slot(tree, parent, function), node = *slot;
 
-	if (__builtin_expect(!node, 0))
+	if (unlikely(!node))
 		node = add_node(tree, slot, parent, function);
-	if (__builtin_expect(time_ns < tree->nodes[node].first_ns, 0))
+	if (unlikely(time_ns < tree->nodes[node].first_ns))
 		tree->nodes[node].first_ns = time_ns;
 	return node;
 }
@@ -105,7 +106,7 @@ static inline void on_pop(void *context, const struct frame *frame, const struct
 	struct tree *tree = ((const struct growing *)context)->tree;
 
 	tree->nodes[frame->note].total_ns += stretch->total_ns;
-	if (__builtin_expect(tree->spreads != NULL, 0) && event->kind != EVENT_SUSPEND)
+	if (unlikely(tree->spreads != NULL) && event->kind != EVENT_SUSPEND)
 		spreads_add(&tree->spreads[frame->note], call);
 }
 

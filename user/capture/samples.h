@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "format/likely.h"
 #include "user/capture/nesting.h"
 
 #define PLACE_CACHE_BITS 10
@@ -98,9 +99,8 @@ static inline bool sampler_copy(struct sampler *sampler, const struct shortcut *
 		memcpy(&value, bytes + piece->at, sizeof(value));
 		memcpy(room, &value, sizeof(value));
 		room[POINTER_WORDS - 1] = 0;
-		if (__builtin_expect((piece->words == POINTER_WORDS) &
-					     !sampler_knows_gap(sampler, layout, value),
-				     0) &&
+		if (unlikely((piece->words == POINTER_WORDS) &
+			     !sampler_knows_gap(sampler, layout, value)) &&
 		    sampler_search_modules(sampler, layout, value))
 			return false;
 	}

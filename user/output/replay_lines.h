@@ -1,6 +1,7 @@
 /* Inside replay: its state, and the parts that its lines are made of. */
 #pragma once
 
+#include "format/likely.h"
 #include "user/output/replay_fields.h"
 #include "user/output/replay_values.h"
 #include "user/timeline/calls.h"
@@ -62,7 +63,7 @@ static inline char *begin_line(struct replay *replay, const struct replay_line *
 		line->function == NO_FUNCTION ? 0 : replay->session->names[line->function].length;
 	char *at;
 
-	if (__builtin_expect(replay->options->on_line != NULL, 0))
+	if (unlikely(replay->options->on_line != NULL))
 		replay->options->on_line(replay->options->line_context, line, depth);
 	at = output_room(replay->output, REPLAY_FIELDS_BYTES_LIMIT + indent + name_length +
 						 replay_values_bytes(replay->values) +

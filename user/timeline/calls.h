@@ -1,6 +1,7 @@
 /* Follows the stacks through a timeline, and turns pushes and pops into timed calls. */
 #pragma once
 
+#include "format/likely.h"
 #include "user/timeline/scout.h"
 
 struct frame {
@@ -120,7 +121,7 @@ static inline __attribute__((always_inline)) void call_walk_visit(struct call_wa
 		/* The common kinds come first, and by themselves, so that their code is short. */
 		if (kind == EVENT_ENTRY) {
 			visitor.push(context, frame_begin(++top, event, EVENT_ENTRY));
-		} else if (__builtin_expect(kind == EVENT_EXIT && top->kind == EVENT_ENTRY, 1)) {
+		} else if (likely(kind == EVENT_EXIT && top->kind == EVENT_ENTRY)) {
 			const struct call call = frame_end(top, event);
 
 			visitor.pop(context, top--, event, &call, &call);

@@ -15,7 +15,7 @@ void proto_end_long(struct bytes *message, size_t start);
 
 static inline uint8_t *proto_room(struct bytes *message, size_t size)
 {
-	if (__builtin_expect(message->capacity - message->size < size, 0))
+	if (unlikely(message->capacity - message->size < size))
 		proto_grow(message, size);
 	return message->data + message->size;
 }

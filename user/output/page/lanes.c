@@ -1,4 +1,5 @@
 /* Reads the trace into the outlines of the page's timeline: calls, marks and lost events. */
+#include "format/likely.h"
 #include "user/base/message.h"
 #include "user/output/dump/spans.h"
 #include "user/output/page/page.h"
@@ -140,7 +141,7 @@ static inline __attribute__((always_inline)) void on_pop(void *context, const st
 		.ended = run->closing ? (run->cut ? EDGE_CUT : EDGE_UNFINISHED) : event->kind,
 	};
 
-	if (__builtin_expect(call->total_ns >= slowest->total_ns, 0) && call->entered &&
+	if (unlikely(call->total_ns >= slowest->total_ns) && call->entered &&
 	    event->kind != EVENT_SUSPEND && (!slowest->found || call->total_ns > slowest->total_ns))
 		keep_slowest(reading, span, call->total_ns, describe(reading, frame, event));
 	if (reading->open->values.count > frame->note || span_has_values(&reading->walk, event)) {
@@ -148,7 +149,7 @@ static inline __attribute__((always_inline)) void on_pop(void *context, const st
 			span.text = describe(reading, frame, event);
 		reading->open->values.count = frame->note;
 	}
-	if (__builtin_expect(depth >= PAGE_DEPTH_LIMIT, 0))
+	if (unlikely(depth >= PAGE_DEPTH_LIMIT))
 		add_deep(reading, span, depth);
 	else
 		outline_add(&lanes->calls, reading->lane, span);
