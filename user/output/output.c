@@ -183,13 +183,6 @@ bool output_close(struct output *output)
 	return false;
 }
 
-void output_text(struct output *output, const char *text)
-{
-	size_t length = strlen(text);
-
-	output->at = mempcpy(output_room(output, length), text, length);
-}
-
 void output_format(struct output *output, const char *format, ...)
 {
 	for (size_t needed = 1;;) {

@@ -61,7 +61,13 @@ static inline char *output_room(struct output *output, size_t size)
 	return output->at;
 }
 
-void output_text(struct output *output, const char *text);
+static inline void output_text(struct output *output, const char *text)
+{
+	const size_t length = strlen(text);
+
+	output->at = mempcpy(output_room(output, length), text, length);
+}
+
 void output_format(struct output *output, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
