@@ -148,8 +148,8 @@ static inline size_t weave_words(struct value_weaver *weaver, struct event *even
 
 	if (!count)
 		return 0;
-	spell_words(events, weaver->owner.time_ns,
-		    scan_part(&weaver->words, count * sizeof(uint32_t)).at, count);
+	spell_words(events, weaver->owner.time_ns, weaver->words.at, count);
+	scan_part(&weaver->words, count * sizeof(uint32_t));
 	weaver->words_due -= count;
 	return count;
 }
