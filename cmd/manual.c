@@ -104,7 +104,7 @@ bool show_manual(const struct command *command, const struct view_options *view)
 	struct output output;
 
 	if (!file)
-		die("out of memory");
+		die_of_no_memory();
 	put_manual(file, command);
 	fclose(file);
 	output_open(&output, STDOUT_FILENO,

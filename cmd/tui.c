@@ -41,7 +41,7 @@ static char *filters_as_text(const struct options *options)
 	FILE *out = open_memstream(&text, &size);
 
 	if (!out)
-		die("out of memory");
+		die_of_no_memory();
 	array_for_each(typed, &options->typed) {
 		const char *value = typed->text, *quote = "";
 

@@ -15,7 +15,8 @@ bool bytes_reserve(struct bytes *bytes, size_t more)
 	if (bytes->data && more <= bytes->capacity - bytes->size)
 		return true;
 	capacity = MAX(bytes->size + more, 2 * bytes->capacity + 16);
-	data = realloc(bytes->data, capacity);
+	/* Trying again for each of a million small additions would take minutes. */
+	data = bytes->failed ? NULL : realloc(bytes->data, capacity);
 	if (!data) {
 		bytes->failed = true;
 		return false;

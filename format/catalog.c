@@ -131,7 +131,7 @@ static bool read_shape(struct trace_reader *reader, struct scanner *entry)
 		numbered(reader, CATALOG_SHAPE, scan_number(entry), sizeof(*shape));
 
 	if (shape && !shape->fields)
-		*shape = shape_scan(entry);
+		*shape = shape_scan(entry, &reader->lacked_memory);
 	return shape;
 }
 
@@ -308,6 +308,8 @@ bool reader_load_catalog(struct trace_reader *reader)
 	for (size_t kind = 0; kind < CATALOG_KINDS; kind++)
 		if (lists[kind].failed)
 			return false;
+	if (reader->texts.failed || reader_lacked_memory(reader))
+		return false;
 	publish(reader);
 	return true;
 }

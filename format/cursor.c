@@ -112,8 +112,10 @@ static bool plan_mend(struct trace_cursor *cursor, size_t number)
 static bool start_values(struct trace_cursor *cursor)
 {
 	if (!cursor->weaver && cursor->chunk.columns[COLUMN_VALUE_HEADS].size &&
-	    !(cursor->weaver = calloc(1, sizeof(*cursor->weaver))))
+	    !(cursor->weaver = calloc(1, sizeof(*cursor->weaver)))) {
+		cursor->reader->lacked_memory = true;
 		return false;
+	}
 	if (cursor->weaver)
 		value_weaver_start(cursor->weaver, cursor->chunk.columns,
 				   cursor->reader->catalog.shape_count);
@@ -348,6 +350,8 @@ size_t trace_cursor_read(struct trace_cursor *cursor, struct event *events, size
 			start_chunk(cursor);
 		else if (!plan_lost_tail(cursor))
 			return 0;
+		if (reader_lacked_memory(cursor->reader) && cursor->reader->on_no_memory)
+			cursor->reader->on_no_memory();
 	}
 }
 

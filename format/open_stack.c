@@ -97,5 +97,6 @@ bool open_stack_load(struct open_stack *stack, struct trace_reader *reader, size
 		add_frame(&walk, walk.latest_ns, EVENT_INHERIT, UINT32_MAX);
 	reverse(BYTES_ITEMS(&stack->pushes, struct event),
 		BYTES_COUNT(&stack->pushes, struct event));
+	reader->lacked_memory |= stack->pushes.failed;
 	return !stack->pushes.failed;
 }

@@ -146,5 +146,5 @@ bool prefetcher_take(struct trace_prefetcher *prefetcher, size_t number, struct 
 		take_next(prefetcher, unpacker, chunk);
 	}
 	pthread_mutex_unlock(&prefetcher->lock);
-	return found;
+	return found && chunk->sound;
 }

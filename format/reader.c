@@ -210,6 +210,11 @@ void trace_reader_close(struct trace_reader *reader)
 	free(reader);
 }
 
+void trace_reader_on_no_memory(struct trace_reader *reader, void (*handler)(void))
+{
+	reader->on_no_memory = handler;
+}
+
 void trace_reader_ignore_values(struct trace_reader *reader, bool ignore)
 {
 	reader->ignores_values = ignore;

@@ -83,6 +83,10 @@ struct trace_reader *trace_reader_open(int fd);
 struct trace_reader *trace_reader_open_part(int fd, uint64_t bytes);
 void trace_reader_close(struct trace_reader *reader);
 
+/* A cursor calls @handler when memory runs out. Unless that ends all, its chunk counts as damaged.
+ */
+void trace_reader_on_no_memory(struct trace_reader *reader, void (*handler)(void));
+
 /*
  * Takes in what has been written since. The catalog's lists move, and new items take the places of
  * the unknown ones. Returns false if memory ran out.

@@ -13,6 +13,7 @@ struct unpacker {
 	ZSTD_DCtx *context;
 	struct bytes payload;
 	struct scanner frames; /* those not yet taken */
+	bool lacked_memory;
 };
 
 struct trace_reader {
@@ -27,11 +28,18 @@ struct trace_reader {
 	struct trace_catalog catalog;
 	struct trace_damage damage;
 	struct unpacker unpacker;
+	bool lacked_memory; /* or else the unpacker tells */
+	void (*on_no_memory)(void);
 
 	struct bytes records; /* struct index_entry; once the file is open, only its chunks */
 	struct bytes texts; /* struct bytes: the catalog's records, which its strings point into */
 	struct bytes lists[CATALOG_KINDS]; /* what the catalog's pointers show, by kind of entry */
 };
+
+static inline bool reader_lacked_memory(const struct trace_reader *reader)
+{
+	return reader->lacked_memory || reader->unpacker.lacked_memory;
+}
 
 bool read_exactly(int fd, void *data, size_t size, uint64_t offset);
 
@@ -61,7 +69,8 @@ struct open_stack {
 bool open_stack_load(struct open_stack *stack, struct trace_reader *reader, size_t number,
 		     const struct bytes *column);
 
-/* Swaps @chunk for chunk @number. Returns false if that is not among those to come. */
+/* Swaps @chunk for chunk @number. Returns false if that is not among those to come, or if it
+ * could not be loaded. */
 bool prefetcher_take(struct trace_prefetcher *prefetcher, size_t number, struct unpacker *unpacker,
 		     struct chunk *chunk);
 

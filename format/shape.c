@@ -51,7 +51,7 @@ static bool scan_field(struct scanner *entry, struct value_field *field, struct 
 	return !entry->failed;
 }
 
-struct value_shape shape_scan(struct scanner *entry)
+struct value_shape shape_scan(struct scanner *entry, bool *lacked_memory)
 {
 	const struct value_shape nothing = { .role = SHAPE_HIDDEN };
 	uint64_t role = scan_number(entry);
@@ -64,6 +64,7 @@ struct value_shape shape_scan(struct scanner *entry)
 	    name_count > entry->left)
 		return nothing;
 	fields = malloc(field_count * sizeof(*fields) + name_count * sizeof(*names));
+	*lacked_memory |= !fields;
 	if (!fields)
 		return nothing;
 	names = (struct value_name *)(fields + field_count);

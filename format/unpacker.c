@@ -13,14 +13,23 @@ bool read_exactly(int fd, void *data, size_t size, uint64_t offset)
 	return TEMP_FAILURE_RETRY(pread(fd, data, size, (off_t)offset)) == (ssize_t)size;
 }
 
+static bool reserve(struct unpacker *unpacker, struct bytes *bytes, size_t size)
+{
+	const bool has_room = bytes_reserve(bytes, size);
+
+	unpacker->lacked_memory |= !has_room;
+	return has_room;
+}
+
 bool unpacker_load(struct unpacker *unpacker, int fd, const struct index_entry *record)
 {
 	size_t size = record->summary.payload_bytes;
 
 	if (!unpacker->context)
 		unpacker->context = ZSTD_createDCtx();
+	unpacker->lacked_memory |= !unpacker->context;
 	if (!unpacker->context || size > PAYLOAD_BYTES_LIMIT ||
-	    !bytes_reserve(&unpacker->payload, size))
+	    !reserve(unpacker, &unpacker->payload, size))
 		return false;
 	unpacker->frames = (struct scanner){ .at = unpacker->payload.data, .left = size };
 	return read_exactly(fd, unpacker->payload.data, size,
@@ -42,7 +51,7 @@ bool unpacker_next(struct unpacker *unpacker, struct bytes *content)
 		return false;
 	if (size > content->capacity)
 		bytes_free(content); /* rather than double it */
-	if (!bytes_reserve(content, size) ||
+	if (!reserve(unpacker, content, size) ||
 	    ZSTD_decompressDCtx(unpacker->context, content->data, size, frame.at, frame.left) !=
 		    size)
 		return false;

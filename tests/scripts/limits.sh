@@ -54,11 +54,43 @@ test_depth_in_the_tui() {
 	await shows 'mix|printf|fflush|pthread_join'
 }
 
+# Which table is the first to find no room depends on the limit.
 test_depth_beyond_memory() {
+	local megabytes
 	record_depth 3000000
-	capture refused within 150 graph -d 3000000.data
-	expect_status refused 1
-	expect_match refused.err '^weft: out of memory'
+	for megabytes in {70..200..10}; do
+		capture refused within "$megabytes" graph -d 3000000.data
+		expect_status refused 1
+		expect_match refused.err '^weft: out of memory'
+	done
+}
+
+# Fails each allocation of `weft ARGUMENT...` in turn. It must then say so, or show all as usual.
+expect_no_silent_lack() {
+	local number=0 status
+	"$WEFT" "$@" &>usual
+	while true; do
+		status=0
+		REFUSE_AT=$((++number)) LD_PRELOAD=./scarce_memory "$WEFT" "$@" &>shown || status=$?
+		[[ -e refused ]] || break
+		rm refused
+		((status)) || expect_same usual shown
+		((!status)) || [[ $status == 1 && $(<shown) =~ weft:\ .*(out\ of|allocate)\ memory ]] ||
+			fail "weft $* ended with $status when allocation $number failed" "$(tail -n 3 shown)"
+	done
+	expect_that "the allocations" "$number > 50"
+}
+
+test_lack_of_memory_is_no_damage() {
+	local kept=$ROOT/tests/formats
+	build scarce_memory -shared -fPIC
+	expect_no_silent_lack replay -d "$kept/1/values.weft"
+	expect_no_silent_lack dump --chrome -d "$kept/1/values.weft"
+	expect_no_silent_lack graph -d "$kept/1/coroutines.weft"
+	expect_no_silent_lack report -d "$kept/2/memory.weft"
+	record_depth 300000
+	expect_no_silent_lack replay -D 2 -d 300000.data
+	expect_no_silent_lack report -d 300000.data
 }
 
 # build_named LENGTH

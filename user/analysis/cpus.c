@@ -50,7 +50,7 @@ static void read_moves(const struct session *session, uint32_t task, move_list *
 		return;
 	cursor = trace_cursor_open(session->reader, extent->first_chunk, NULL);
 	if (!cursor)
-		die("out of memory");
+		die_of_no_memory();
 	for (size_t count; (count = trace_cursor_read(cursor, events, READ_EVENTS));) {
 		for (const struct event *event = events; event < events + count; event++) {
 			if (awaited && event->kind == EVENT_WORD && event->value < CPU_SETSIZE)

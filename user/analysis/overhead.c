@@ -139,7 +139,7 @@ struct hook_counts *overhead_count_by_path(struct tree *tree, struct session *se
 							run.events->time_ns),
 				NULL);
 			if (!counting.meter.cursor)
-				die("out of memory");
+				die_of_no_memory();
 		}
 		if (tree && options->by_task)
 			run.stack->frames->note = tree_find(tree, TREE_ROOT, run.stack->task);

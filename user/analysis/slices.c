@@ -84,7 +84,7 @@ static bool try_slices(void *whole, struct session *session, const struct analys
 		};
 		own->reader = trace_reader_share(session->reader);
 		if (!own->reader)
-			die("out of memory");
+			die_of_no_memory();
 		own->is_slice = true;
 		own->continues = at > 0;
 		own->start_ns = at ? ends_ns[at - 1] + 1 : session->start_ns;

@@ -7,7 +7,7 @@
 
 #include "user/base/message.h"
 
-#define uthash_fatal(message) die("out of memory")
+#define uthash_fatal(message) die_of_no_memory()
 /* The built-in function reads a struct key by bytes, which clang's analyser takes for garbage. */
 #define HASH_FUNCTION(key, size, hash) ((hash) = iterative_hash(key, size, 0))
 

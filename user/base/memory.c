@@ -14,7 +14,7 @@
 static void *checked(void *memory)
 {
 	if (!memory)
-		die("out of memory");
+		die_of_no_memory();
 	return memory;
 }
 
@@ -40,7 +40,7 @@ void *must_calloc_dense(size_t count, size_t size)
 	if (__builtin_mul_overflow(count, size, &bytes) ||
 	    posix_memalign(&memory, bytes < HUGE_PAGE_BYTES ? CACHE_LINE_BYTES : HUGE_PAGE_BYTES,
 			   bytes))
-		die("out of memory");
+		die_of_no_memory();
 	if (bytes >= HUGE_PAGE_BYTES)
 		madvise(memory, bytes, MADV_HUGEPAGE);
 	return memset(memory, 0, bytes);

@@ -107,3 +107,8 @@ void die(const char *format, ...)
 	va_end(arguments);
 	exit(1);
 }
+
+void die_of_no_memory(void)
+{
+	die("out of memory");
+}

@@ -10,6 +10,7 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The same, then exits with status 1. */
 void die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+void die_of_no_memory(void) __attribute__((noreturn));
 
 /* From now on lines are appended to @path; those of die() go to standard error as well. */
 void message_log_to(const char *path);

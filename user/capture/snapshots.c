@@ -269,7 +269,7 @@ void snapshots_finish(struct snapshots *snapshots)
 	reason = snapshots->asked.count ? snapshots->asked.items->reason : "at the end";
 	last = trace_snapshot_take(snapshots->roster->writer, monotonic_ns(), reason);
 	if (!last)
-		die("out of memory");
+		die_of_no_memory();
 	destination_save(snapshots->destination, last, reason, true);
 	trace_snapshot_free(last);
 	if (snapshots->skipped > 1)

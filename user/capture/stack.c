@@ -51,7 +51,7 @@ struct stack *stack_set_add(struct stack_set *set, uint64_t low, uint64_t high)
 	stack_init(stack, low, high);
 	stack->id = ++set->last_id;
 	if (!tsearch(stack, &set->tree, compare_ranges))
-		die("out of memory");
+		die_of_no_memory();
 	return stack;
 }
 

@@ -74,7 +74,7 @@ static struct block pack(struct bytes *text, const struct event *events, size_t 
 	block.packed = must_realloc(NULL, size, 1);
 	size = ZSTD_compress(block.packed, size, text->data, text->size, 1);
 	if (text->failed || ZSTD_isError(size))
-		die("out of memory");
+		die_of_no_memory();
 	block.packed = must_realloc(block.packed, size, 1);
 	block.packed_bytes = (uint32_t)size;
 	return block;

@@ -120,7 +120,7 @@ static void print_csv(const struct leaks *leaks)
 			free(place);
 		}
 		if (!stack || fclose(stack))
-			die("out of memory");
+			die_of_no_memory();
 		output_format(leaks->output, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", leak->bytes,
 			      leak->blocks, leak->allocations);
 		csv_name(leaks->output, text);

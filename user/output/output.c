@@ -106,7 +106,7 @@ static void write_html(struct output *output, const char *text, size_t size)
 
 	html_put(&page, text, size);
 	if (page.failed)
-		die("out of memory");
+		die_of_no_memory();
 	if (page.size)
 		write_all(output, (const char *)page.data, page.size);
 	bytes_free(&page);

@@ -80,7 +80,7 @@ const char *replay_values_end_line(struct replay_values *values, const char *rem
 		add_comment(values, remark, strlen(remark));
 	bytes_put(&values->comment, "", 1);
 	if (values->comment.failed)
-		die("out of memory");
+		die_of_no_memory();
 	values->comment.size = 0;
 	return (const char *)values->comment.data;
 }

@@ -27,7 +27,7 @@ static inline char *room(struct printer *printer, size_t size)
 	struct bytes *text = printer->text;
 
 	if (text->capacity - text->size < size && !bytes_reserve(text, size))
-		die("out of memory");
+		die_of_no_memory();
 	return (char *)text->data + text->size;
 }
 
@@ -399,6 +399,8 @@ void format_shape(struct bytes *text, const struct value_shape *shape, const uin
 			first = false;
 		}
 	}
+	if (text->failed)
+		die_of_no_memory();
 }
 
 char *format_source_line(const struct trace_function *function)

@@ -137,7 +137,7 @@ static bool load(const char *path, const char *source, text_list *functions)
 {
 	machine = lua.luaL_newstate();
 	if (!machine)
-		die("out of memory");
+		die_of_no_memory();
 	lua.luaL_openlibs(machine);
 	lua.lua_settop(machine, SLOT_TRACEBACK - 1);
 	lua.lua_getfield(machine, GLOBALS_INDEX, "debug");

@@ -98,7 +98,7 @@ static bool find_interpreter(void)
 static object *made(object *new_object)
 {
 	if (!new_object)
-		die("out of memory");
+		die_of_no_memory();
 	return new_object;
 }
 
@@ -263,7 +263,7 @@ static object *new_values(const struct script_step *step)
 static int set(object *context, enum key key, object *value)
 {
 	if (py.PyDict_SetItem(context, python.keys[key], value))
-		die("out of memory");
+		die_of_no_memory();
 	return 1;
 }
 

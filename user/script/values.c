@@ -75,7 +75,7 @@ static void point_at_texts(struct script_values *values)
 	const char *text = values->texts.data ? (const char *)values->texts.data : "";
 
 	if (values->texts.failed)
-		die("out of memory");
+		die_of_no_memory();
 	array_for_each(value, &values->list) {
 		value->text = text;
 		text += value->length;

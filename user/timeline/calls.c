@@ -2,7 +2,8 @@
 #include "user/timeline/calls.h"
 
 #include <sys/param.h>
-#include <uthash.h>
+
+#include "user/base/hash.h"
 
 struct parked {
 	uint64_t key;

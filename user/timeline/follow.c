@@ -73,7 +73,7 @@ bool follow_await_more(struct trace_reader *reader, int fd, uint64_t *pause_ns)
 	start_ns = monotonic_ns();
 	written = may_have_writer(fd);
 	if (!trace_reader_grow(reader))
-		die("out of memory");
+		die_of_no_memory();
 	if (pause_ns)
 		*pause_ns = (monotonic_ns() - start_ns) * PAUSE_PER_WORK;
 	return written && trace_reader_damage(reader)->unfinished;

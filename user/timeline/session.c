@@ -87,6 +87,7 @@ struct session *session_open(int fd, const char *path, const struct session_opti
 		explain_open_error(path, errno);
 		return NULL;
 	}
+	trace_reader_on_no_memory(reader, die_of_no_memory);
 	session = must_calloc(1, sizeof(*session));
 	session->options = options;
 	session->path = path;

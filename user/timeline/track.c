@@ -28,7 +28,7 @@ struct track *track_open(const struct session *session, uint32_t task, size_t ch
 	track->in_range = !session->start_ns;
 	track->cursor = trace_cursor_open(session->reader, chunk, prefetcher);
 	if (!track->cursor)
-		die("out of memory");
+		die_of_no_memory();
 	if (session->filter) {
 		track->filter = filter_task_create(session->filter, append, &track->ready);
 		filter_task_set_process(track->filter, session->catalog->tasks[task].pid);

@@ -87,7 +87,7 @@ void tell(const char *format, ...)
 
 	va_start(arguments, format);
 	if (vasprintf(&text, format, arguments) < 0)
-		die("out of memory");
+		die_of_no_memory();
 	va_end(arguments);
 	safe = printable(text);
 	take(safe, false);

@@ -26,7 +26,7 @@ static void write_request(struct errand *errand, const typed_change_list *change
 	FILE *packet = open_memstream(&errand->packet, &errand->size);
 
 	if (!packet)
-		die("out of memory");
+		die_of_no_memory();
 	fwrite(&request, sizeof(request), 1, packet);
 	array_for_each(change, changes)
 		fprintf(packet, "%c%s%c", change->letter, change->text, '\0');

@@ -267,7 +267,7 @@ struct event_source *event_source_create(struct happenings *happenings,
 	source->reader = perf_reader_create(MAX(bytes, SMALLEST_RING_BYTES));
 	source->formats = tep_alloc();
 	if (!source->formats)
-		die("out of memory");
+		die_of_no_memory();
 	tep_set_long_size(source->formats, sizeof(long));
 	trace_seq_init(&source->text);
 	if (choose(source, options))

@@ -155,7 +155,7 @@ static int define(sdt_events *events, const struct program_file *file,
 	FILE *line = open_memstream(&text, &size);
 
 	if (!line)
-		die("out of memory");
+		die_of_no_memory();
 	fprintf(line, "p:%s /proc/self/fd/%d:%#" PRIx64, event.tracepoint, file->fd,
 		file_offset(image, probe->address));
 	if (probe->semaphore && file_offset(image, probe->semaphore))

@@ -18,7 +18,7 @@ static void *deflate_batch(void *context)
 
 	if (batch->packets.failed || compress2(proto_room(result, size), &size, batch->packets.data,
 					       batch->packets.size, Z_BEST_SPEED) != Z_OK)
-		die("out of memory");
+		die_of_no_memory();
 	result->size += size;
 	proto_end(result, compressed);
 	proto_end(result, packet);

@@ -48,7 +48,7 @@ static void compress_message(struct pprof *pprof, int flush)
 	z_stream *stream = &pprof->stream;
 
 	if (pprof->message.failed)
-		die("out of memory");
+		die_of_no_memory();
 	stream->next_in = pprof->message.data;
 	stream->avail_in = (uInt)pprof->message.size;
 	do {
@@ -235,7 +235,7 @@ bool dump_pprof(struct dump *dump)
 		return false;
 	if (deflateInit2(&pprof.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
 			 ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-		die("out of memory");
+		die_of_no_memory();
 	pprof.mappings = must_calloc(dump->session->catalog->module_count, sizeof(*pprof.mappings));
 	add_string(&pprof, "");
 	/* The last is the one that readers show. */

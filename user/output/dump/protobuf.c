@@ -9,7 +9,7 @@
 void proto_grow(struct bytes *message, size_t size)
 {
 	if (!bytes_reserve(message, size))
-		die("out of memory");
+		die_of_no_memory();
 }
 
 void proto_double(struct bytes *message, unsigned field, double number)

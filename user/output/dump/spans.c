@@ -66,7 +66,7 @@ void span_format_sets(struct span_walk *walk, const struct event *first)
 		if (!text->size)
 			continue;
 		if (text->failed || !bytes_reserve(text, 1))
-			die("out of memory");
+			die_of_no_memory();
 		text->data[text->size] = '\0';
 	}
 }

@@ -68,7 +68,7 @@ static char *describe(struct reading *reading, const struct frame *frame, const 
 		add_role(reading, last + 1, run->events + run->count, role);
 	}
 	if (reading->text.failed || reading->part.failed)
-		die("out of memory");
+		die_of_no_memory();
 	return reading->text.size ?
 		       must_format("%.*s", (int)reading->text.size, (char *)reading->text.data) :
 		       NULL;

@@ -79,7 +79,7 @@ static void deflate_section(const struct page *page, struct bytes *packed)
 	packed->size = 0;
 	if (page->section.failed || !bytes_reserve(packed, size) ||
 	    compress2(packed->data, &size, page->section.data, page->section.size, 4) != Z_OK)
-		die("out of memory");
+		die_of_no_memory();
 	packed->size = size;
 }
 
