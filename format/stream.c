@@ -155,6 +155,7 @@ static void begin_chunk(struct trace_stream *stream, uint64_t time_ns)
 	bytes_put_number(column, stream->stack_id);
 	bytes_put_number(column, shared);
 	bytes_put_number(column, swap_anchor(stream, shared));
+	column->failed |= stream->anchors.failed;
 	for (size_t i = stream->depth; i-- > shared;) {
 		uint64_t start_units = frames[i].time_ns / unit_ns;
 
@@ -333,6 +334,9 @@ static size_t append_with_values(struct trace_stream *stream, const struct event
 	append_fitting(
 		stream, others,
 		value_columns_split(&stream->values, stream->columns, events, taken, others));
+	if (stream->columns[COLUMN_VALUE_HEADS].failed ||
+	    stream->columns[COLUMN_VALUE_WORDS].failed)
+		writer_fail(stream->writer, -ENOMEM);
 	return taken;
 }
 

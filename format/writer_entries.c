@@ -36,6 +36,8 @@ static void end_entry(struct trace_writer *writer, enum catalog_kind kind)
 		put_entry(&writer->catalog, kind, scanner_of(&writer->entry));
 		writer->catalog.failed |= writer->entry.failed;
 	}
+	if (writer->catalog.failed || writer->entry.failed)
+		writer_fail(writer, -ENOMEM);
 	if (writer->catalog.size >= CATALOG_BATCH_BYTES)
 		writer_put_catalog(writer);
 	pthread_mutex_unlock(&writer->lock);
@@ -176,6 +178,7 @@ void writer_set_task_events(struct trace_writer *writer, uint32_t task, uint64_t
 	}
 	if (bytes_extend(&writer->task_events, ((size_t)task + 1) * sizeof(count)))
 		BYTES_ITEMS(&writer->task_events, uint64_t)[task] = count;
+	entry->failed |= writer->task_events.failed;
 	bytes_put_number(entry, task);
 	bytes_put_number(entry, count);
 	end_entry(writer, CATALOG_TASK_EVENTS);

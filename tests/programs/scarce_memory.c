@@ -15,6 +15,7 @@ static long left;
 __attribute__((constructor)) static void start(void)
 {
 	left = strtol(getenv("REFUSE_AT") ?: "0", NULL, 10);
+	unsetenv("LD_PRELOAD"); /* a program that it starts has enough */
 }
 
 static bool refuses(void)

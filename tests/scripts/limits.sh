@@ -93,6 +93,25 @@ test_lack_of_memory_is_no_damage() {
 	expect_no_silent_lack report -d 300000.data
 }
 
+test_recorder_says_when_it_lacks_memory() {
+	local number=0
+	build scarce_memory -shared -fPIC
+	build extremes
+	weft record -P descend --no-libcall ./extremes depth 2000 >/dev/null
+	weft report -s func -f call >usual
+	while true; do
+		rm -f weft.data refused
+		REFUSE_AT=$((++number)) LD_PRELOAD=./scarce_memory capture traced \
+			"$WEFT" record --no-event -P descend --no-libcall ./extremes depth 2000
+		[[ -e refused ]] || break
+		[[ ! -s traced.err ]] || continue
+		expect_status traced 0
+		weft report -s func -f call &>shown
+		expect_same usual shown
+	done
+	expect_that "the allocations" "$number > 50"
+}
+
 # build_named LENGTH
 build_named() {
 	repeated x "$1" >name
