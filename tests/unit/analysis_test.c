@@ -117,34 +117,48 @@ static void percentiles_are_within_a_hundredth(void **state)
 	}
 }
 
-/* With one step of the clock from each event to the next, times count the hooks. */
+static int trace_at_pace(event_list *events, size_t events_a_step)
+{
+	for (size_t at = 0; at < events->count; at++)
+		events->items[at].time_ns = START_NS + 10 * (at / events_a_step);
+	return make_trace((struct trace_recipe){ events, 1, NULL, FUNCTIONS, 0, 0, 0 });
+}
+
+/*
+ * With one step of the clock from each event to the next, times count the hooks. There are as many
+ * where events share a step.
+ */
 static void counts_the_hooks_of_hidden_calls(void **state)
 {
 	event_list events = random_events((struct event_mix){ 300000, FUNCTIONS, true, 0 });
-	int fd;
+	const int fd = trace_at_pace(&events, 1), fast_fd = trace_at_pace(&events, 3);
 
 	(void)state;
-	for (size_t at = 0; at < events.count; at++)
-		events.items[at].time_ns = START_NS + 10 * at;
-	fd = make_trace((struct trace_recipe){ &events, 1, NULL, FUNCTIONS, 0, 0, 0 });
 	for (uint32_t depth = 0; depth < 4; depth++) {
 		const struct session_options options = { .filter = &(struct filter_options){
 								 .max_depth = depth } };
 		struct session *session = session_open(fd, "trace", &options);
 		struct hook_counts *hooks =
 			overhead_count_hooks(session, &(struct analysis_options){ 0 });
+		struct session *fast = session_open(fast_fd, "trace", &options);
+		struct hook_counts *fast_hooks =
+			overhead_count_hooks(fast, &(struct analysis_options){ 0 });
 		struct profile profile;
 
 		profile_build(&profile, session, &(struct analysis_options){ 0 });
+		assert_memory_equal(fast_hooks, hooks, FUNCTIONS * sizeof(*hooks));
 		for (size_t i = 0; i < FUNCTIONS; i++) {
 			assert_int_equal(hooks[i].total * 10, profile.functions[i].total_ns);
 			assert_int_equal(hooks[i].self * 10, profile.functions[i].self_ns);
 		}
 		profile_free(&profile);
 		free(hooks);
+		free(fast_hooks);
 		session_close(session);
+		session_close(fast);
 	}
 	array_free(&events);
+	close(fast_fd);
 	close(fd);
 }
 

@@ -34,6 +34,7 @@ struct meter {
 struct open_call {
 	uint64_t hooks_before;
 	uint64_t children_hooks;
+	size_t depth; /* among the unfiltered frames */
 };
 
 struct counting {
@@ -45,9 +46,12 @@ struct counting {
 	ARRAY(struct open_call) calls;
 };
 
-/* Moves on to the first event at @time_ns that pushes or pops as @kind does, or else past them. */
+/*
+ * Moves on to the first event that is like @wanted and leaves fewer than @depth frames open, or
+ * else past its time. Hidden calls may end in the same step of the clock as their caller.
+ */
 static uint64_t meter_reach(struct meter *meter, const struct trace_function *functions,
-			    uint64_t time_ns, uint32_t kind, uint32_t function)
+			    struct event wanted, size_t depth)
 {
 	for (;;) {
 		const struct event *event;
@@ -58,7 +62,7 @@ static uint64_t meter_reach(struct meter *meter, const struct trace_function *fu
 				trace_cursor_read(meter->cursor, meter->events, BATCH_EVENTS);
 		}
 		event = &meter->events[meter->next];
-		if (!meter->count || event->time_ns > time_ns)
+		if (!meter->count || event->time_ns > wanted.time_ns)
 			return meter->hooks;
 		meter->next++;
 		if (event_pushes(event->kind)) {
@@ -69,7 +73,8 @@ static uint64_t meter_reach(struct meter *meter, const struct trace_function *fu
 			meter->hooks += meter->hooked.items[--meter->hooked.count] &&
 					event->kind == EVENT_EXIT;
 		}
-		if (event->time_ns == time_ns && event->kind == kind && event->value == function)
+		if (event->time_ns == wanted.time_ns && event->kind == wanted.kind &&
+		    event->value == wanted.value && meter->hooked.count < depth)
 			return meter->hooks;
 	}
 }
@@ -78,15 +83,15 @@ static void on_push(void *context, struct frame *frame)
 {
 	struct counting *counting = context;
 	const struct session *session = counting->session;
+	const uint64_t hooks = meter_reach(
+		&counting->meter, session->catalog->functions,
+		(struct event){ frame->start_ns, frame->kind, frame->function }, SIZE_MAX);
 
 	frame->note = session->names[frame->function].first;
 	if (counting->tree)
 		frame->note = tree_find(counting->tree, frame[-1].note, frame->note);
 	counting->open[frame->note]++;
-	array_push(&counting->calls,
-		   (struct open_call){ meter_reach(&counting->meter, session->catalog->functions,
-						   frame->start_ns, frame->kind, frame->function),
-				       0 });
+	array_push(&counting->calls, (struct open_call){ hooks, 0, counting->meter.hooked.count });
 }
 
 static void on_pop(void *context, const struct frame *frame, const struct event *event,
@@ -96,7 +101,7 @@ static void on_pop(void *context, const struct frame *frame, const struct event 
 	const struct open_call *open = &counting->calls.items[--counting->calls.count];
 	struct hook_counts *counts = &counting->counts[frame->note];
 	uint64_t hooks = meter_reach(&counting->meter, counting->session->catalog->functions,
-				     event->time_ns, event->kind, 0) -
+				     *event, open->depth) -
 			 open->hooks_before;
 
 	(void)stretch, (void)call;
