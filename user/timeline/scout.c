@@ -16,7 +16,7 @@ struct parcel {
 	ARRAY(struct event) events;
 	bool ticks; /* after the runs */
 	double fraction_done;
-};
+} __attribute__((aligned(CACHE_LINE_BYTES)));
 
 struct scout {
 	struct timeline *timeline;
@@ -31,8 +31,8 @@ struct scout {
 	bool stopping;
 	bool has_ended;
 
-	/* The taker's own. */
-	struct parcel *open;
+	/* The taker's own. It writes them for each run, so they share no line with the others. */
+	struct parcel *open __attribute__((aligned(CACHE_LINE_BYTES)));
 	size_t next_run;
 	size_t next_event;
 };
@@ -121,7 +121,7 @@ struct scout *scout_open(struct session *session, const struct timeline_options 
 
 	if (session->growing || !is_long(session->catalog) || usable_cpus() < 2)
 		return NULL;
-	scout = must_calloc(1, sizeof(*scout));
+	scout = must_calloc_dense(1, sizeof(*scout));
 	scout->options = *options;
 	own.tick = send_tick;
 	own.context = scout;
