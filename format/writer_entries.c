@@ -36,7 +36,7 @@ static void end_entry(struct trace_writer *writer, enum catalog_kind kind)
 		put_entry(&writer->catalog, kind, scanner_of(&writer->entry));
 		writer->catalog.failed |= writer->entry.failed;
 	}
-	if (writer->catalog.failed || writer->entry.failed)
+	if (writer->catalog.failed)
 		writer_fail(writer, -ENOMEM);
 	if (writer->catalog.size >= CATALOG_BATCH_BYTES)
 		writer_put_catalog(writer);
