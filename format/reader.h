@@ -83,8 +83,7 @@ struct trace_reader *trace_reader_open(int fd);
 struct trace_reader *trace_reader_open_part(int fd, uint64_t bytes);
 void trace_reader_close(struct trace_reader *reader);
 
-/* A cursor calls @handler when memory runs out. Unless that ends all, its chunk counts as damaged.
- */
+/* A cursor calls @handler when memory runs out. If that returns, the chunk counts as damaged. */
 void trace_reader_on_no_memory(struct trace_reader *reader, void (*handler)(void));
 
 /*

@@ -69,8 +69,7 @@ struct open_stack {
 bool open_stack_load(struct open_stack *stack, struct trace_reader *reader, size_t number,
 		     const struct bytes *column);
 
-/* Swaps @chunk for chunk @number. Returns false if that is not among those to come, or if it
- * could not be loaded. */
+/* Swaps @chunk for chunk @number. Returns false if that is not to come, or failed to load. */
 bool prefetcher_take(struct trace_prefetcher *prefetcher, size_t number, struct unpacker *unpacker,
 		     struct chunk *chunk);
 

@@ -37,7 +37,7 @@ struct unit {
 	struct unit_key key;
 	bool is_surveyed; /* all of its code is read, not just the intercepted functions */
 	bool traces_library_calls;
-	bool has_only_library_calls; /* if those: its code is not read until a plan needs that */
+	bool has_only_library_calls; /* so its code is not read until a plan needs it */
 	bool allows_stubs;
 	bool makes_stubs; /* in its own functions, so those that read return addresses are guarded
 			   */
