@@ -10,8 +10,7 @@
 
 void collect_events(void *list, const struct event *events, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		array_push((event_list *)list, events[i]);
+	array_append((event_list *)list, events, count);
 }
 
 uint32_t random_below(uint32_t limit)

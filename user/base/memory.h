@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CACHE_LINE_BYTES 64
 
@@ -46,6 +47,16 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 		array_reserve(array, (array)->count + 1);       \
 		(array)->items[(array)->count] = (__VA_ARGS__); \
 		(array)->count++;                               \
+	} while (0)
+
+#define array_append(array, source, added)                              \
+	do {                                                            \
+		if (added) {                                            \
+			array_reserve(array, (array)->count + (added)); \
+			memcpy((array)->items + (array)->count, source, \
+			       (added) * sizeof(*(array)->items));      \
+			(array)->count += (added);                      \
+		}                                                       \
 	} while (0)
 
 #define array_for_each(item, array)                                                             \

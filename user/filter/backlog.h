@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <string.h>
-
 #include "format/event.h"
 #include "user/base/memory.h"
 
@@ -31,9 +29,7 @@ static inline void backlog_append(struct backlog *backlog, const struct event *e
 {
 	if (backlog->recent.count >= 2 * BACKLOG_BLOCK_EVENTS)
 		backlog_archive(backlog);
-	array_reserve(&backlog->recent, backlog->recent.count + count);
-	memcpy(backlog->recent.items + backlog->recent.count, events, count * sizeof(*events));
-	backlog->recent.count += count;
+	array_append(&backlog->recent, events, count);
 }
 
 /* Takes back the events from @position on. */

@@ -76,10 +76,8 @@ static void print_descendants(struct family *family, uint32_t top)
 		}
 		print_task(family, task, is_process(&tasks[task]) ? " +----" : " +-");
 		if (relatives[task].first_child != NONE) {
-			array_reserve(&family->branches, family->branches.count + step);
-			memcpy(family->branches.items + family->branches.count,
-			       relatives[task].next_sibling != NONE ? going_on : ended, step);
-			family->branches.count += step;
+			array_append(&family->branches,
+				     relatives[task].next_sibling != NONE ? going_on : ended, step);
 			task = relatives[task].first_child;
 			continue;
 		}

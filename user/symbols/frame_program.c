@@ -39,9 +39,7 @@ void stack_copy_add(struct stack_copy *stack, uint64_t address, const void *byte
 	else
 		stack->pieces.items[stack->pieces.count++] =
 			(struct stack_piece){ address, size, stack->bytes.count };
-	array_reserve(&stack->bytes, stack->bytes.count + size);
-	memcpy(stack->bytes.items + stack->bytes.count, bytes, size);
-	stack->bytes.count += size;
+	array_append(&stack->bytes, bytes, size);
 }
 
 void stack_copy_free(struct stack_copy *stack)

@@ -2,7 +2,6 @@
 #include "user/timeline/scout.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "user/base/parallel.h"
 
@@ -75,11 +74,7 @@ static void *read_ahead(void *context)
 		struct parcel *parcel = parcel_being_filled(scout);
 
 		array_push(&parcel->runs, run);
-		array_reserve(&parcel->events, parcel->events.count + run.count);
-		if (run.count)
-			memcpy(parcel->events.items + parcel->events.count, run.events,
-			       run.count * sizeof(*run.events));
-		parcel->events.count += run.count;
+		array_append(&parcel->events, run.events, run.count);
 		if ((parcel->events.count + run.count > PARCEL_EVENTS ||
 		     parcel->runs.count == PARCEL_RUNS) &&
 		    !send_parcel(scout))
@@ -91,15 +86,6 @@ static void *read_ahead(void *context)
 	pthread_cond_signal(&scout->changed);
 	pthread_mutex_unlock(&scout->lock);
 	return NULL;
-}
-
-static bool is_long(const struct trace_catalog *catalog)
-{
-	uint64_t events = 0;
-
-	for (uint32_t task = 0; task < catalog->task_count; task++)
-		events += catalog->extents[task].event_count;
-	return events >= FEWEST_EVENTS;
 }
 
 static void destroy(struct scout *scout)
@@ -119,7 +105,7 @@ struct scout *scout_open(struct session *session, const struct timeline_options 
 	struct timeline_options own = *options;
 	struct scout *scout;
 
-	if (session->growing || !is_long(session->catalog) || usable_cpus() < 2)
+	if (session->growing || session_event_count(session) < FEWEST_EVENTS || usable_cpus() < 2)
 		return NULL;
 	scout = must_calloc_dense(1, sizeof(*scout));
 	scout->options = *options;

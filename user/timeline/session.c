@@ -156,6 +156,15 @@ void session_free(struct session *session)
 	free(session);
 }
 
+uint64_t session_event_count(const struct session *session)
+{
+	uint64_t events = 0;
+
+	for (uint32_t task = 0; task < session->catalog->task_count; task++)
+		events += session->catalog->extents[task].event_count;
+	return events;
+}
+
 bool session_wants_task(const struct session *session, uint32_t task)
 {
 	const struct trace_task *tasks = session->catalog->tasks;

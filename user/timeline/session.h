@@ -89,6 +89,9 @@ void sentences_free(sentence_list *sentences);
 /* Waits a little, and takes in what a growing trace has gained. The names and the catalog move. */
 void session_grow(struct session *session);
 
+/* Of all tasks, wanted or not, and with those that a flight recorder dropped. */
+uint64_t session_event_count(const struct session *session);
+
 bool session_wants_task(const struct session *session, uint32_t task);
 
 /* Whether @pattern fits the function with this number, as it would in a filter. */

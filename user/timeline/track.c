@@ -1,20 +1,13 @@
 /* Reads one task, filters it, and cuts it to the range. The filter sees calls uncut. */
 #include "user/timeline/track.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "user/base/message.h"
 
 static void append(void *context, const struct event *events, size_t count)
 {
-	event_array *array = context;
-
-	if (!count)
-		return;
-	array_reserve(array, array->count + count);
-	memcpy(array->items + array->count, events, count * sizeof(*events));
-	array->count += count;
+	array_append((event_array *)context, events, count);
 }
 
 struct track *track_open(const struct session *session, uint32_t task, size_t chunk,

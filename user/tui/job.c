@@ -82,10 +82,9 @@ void job_start(struct job *job, void (*work)(void *context), void *context)
 
 static double first_stage(const struct session *session)
 {
-	double events = 0, stage = 1;
+	const double events = (double)session_event_count(session);
+	double stage = 1;
 
-	for (uint32_t task = 0; task < session->catalog->task_count; task++)
-		events += (double)session->catalog->extents[task].event_count;
 	/* A rehearsal is held once, and must see everything. */
 	while (events * stage > FIRST_STAGE_EVENTS && !filter_needs_rehearsal(session->filter))
 		stage /= STAGE_GROWTH;
